@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from catalog_core.model.records import SQL_FIELDS, SQL_SUFFIXES
 from catalog_core.places import UNKNOWN
-from catalog_core.records import SQL_FIELDS, SQL_SUFFIXES
 
 Arguments = dict[str, Any]
 

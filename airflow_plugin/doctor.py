@@ -18,7 +18,7 @@ from airflow_plugin.capture.delivery import Courier
 from airflow_plugin.capture.spool import Spool
 from catalog_core.answers.models.upkeep import Diagnosis, Finding
 from catalog_core.errors import RunchainError
-from catalog_core.records import FORMAT_VERSION, Delivery
+from catalog_core.model.records import FORMAT_VERSION, Delivery
 from catalog_core.upkeep.checks import check_catalog, verdict
 
 Check = Callable[[], Iterator[Finding]]

@@ -14,7 +14,7 @@ from airflow_plugin.server.task_design import Reached, design_of
 from catalog_core.check.proposals import Proposal, ProposedTask
 from catalog_core.content import canonical
 from catalog_core.masking import Masker
-from catalog_core.records import SqlTarget
+from catalog_core.model.records import SqlTarget
 
 
 def propose(path: Path) -> Proposal:

@@ -8,8 +8,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from catalog_core.addresses import without_credentials
+from catalog_core.model.records import SqlTarget
 from catalog_core.places import unnamed
-from catalog_core.records import SqlTarget
 
 # A connection type's OpenLineage scheme and sqlglot dialect, where either is not the type's own name.
 _SYSTEMS = {

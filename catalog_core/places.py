@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from catalog_core.addresses import without_credentials
-from catalog_core.records import DatasetRef, SqlTarget
+from catalog_core.model.records import DatasetRef, SqlTarget
 
 UNKNOWN = "__unknown__"
 """Stands for text that only the run knows. The SQL analyser reads it so too."""

@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 from catalog_core.content import canonical
-from catalog_core.records import FORMAT_VERSION, Delivery
+from catalog_core.model.records import FORMAT_VERSION, Delivery
 from catalog_core.store import schema
 from tests.support.catalogs import Client
 from tests.support.formats import FOLDER, applied_reports, pending_reports

@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from catalog_core.masking import Masker, storable
-from catalog_core.records import SQL_SUFFIXES, Code
+from catalog_core.model.records import SQL_SUFFIXES, Code
 
 MAX_FILE_BYTES = 1_000_000
 MAX_TOTAL_BYTES = 8_000_000

@@ -14,8 +14,8 @@ from typing import Any
 from airflow_plugin.arguments import command_of
 from airflow_plugin.capture.code import SQL_FILE_SUFFIXES, masked_file
 from catalog_core.masking import Masker, storable
+from catalog_core.model.records import Command
 from catalog_core.places import UNKNOWN
-from catalog_core.records import Command
 
 MAX_FILE_BYTES = 256_000
 MAX_FILES = 32

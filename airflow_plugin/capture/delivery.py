@@ -15,7 +15,7 @@ from airflow_plugin.capture.safety import log
 from airflow_plugin.capture.spool import Spool
 from catalog_core.content import canonical
 from catalog_core.errors import InvalidInputError, RunchainError, UnavailableError
-from catalog_core.records import Delivery
+from catalog_core.model.records import Delivery
 
 QUIET_SECONDS = 30
 """How long a task leaves the catalog alone after a failure, so that it waits out the deadline once."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from catalog_core.records import EngineRun
+from catalog_core.model.records import EngineRun
 
 MAX_ENGINE_RUNS = 100
 

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 from msgspec.structs import replace
 
 from airflow_plugin.targets import is_database, sql_target
-from catalog_core.records import SqlTarget
+from catalog_core.model.records import SqlTarget
 
 # Airflow's connection types, where SQLAlchemy's name for the backend is another.
 _CONNECTION_TYPES = {"postgresql": "postgres", "mariadb": "mysql", "bigquery": "gcpbigquery", "hive": "hiveserver2"}

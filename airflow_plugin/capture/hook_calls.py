@@ -10,7 +10,7 @@ from airflow_plugin import compat
 from airflow_plugin.capture.engine_runs import of_cursor
 from airflow_plugin.capture.safety import Finish
 from airflow_plugin.targets import overridden, sql_target
-from catalog_core.records import Commits, EngineRun, SqlCall, SqlStatement, SqlTarget, StatementStatus
+from catalog_core.model.records import Commits, EngineRun, SqlCall, SqlStatement, SqlTarget, StatementStatus
 from catalog_core.times import now
 
 METHODS = {"run", "insert_rows", "copy_expert", "get_df", "get_df_by_chunks", "get_pandas_df"}

@@ -11,7 +11,7 @@ from airflow_plugin.arguments import arguments_of
 from airflow_plugin.capture.commands import capture_command
 from airflow_plugin.targets import sql_target
 from catalog_core.masking import Masker
-from catalog_core.records import Action, RunState, SqlTarget
+from catalog_core.model.records import Action, RunState, SqlTarget
 
 
 class Intent:

@@ -8,7 +8,7 @@ from airflow_plugin import compat, config
 from airflow_plugin.capture import probes
 from airflow_plugin.capture.recording import Recording
 from airflow_plugin.capture.safety import harmless
-from catalog_core.records import RunState
+from catalog_core.model.records import RunState
 
 _recording: Recording | None = None
 

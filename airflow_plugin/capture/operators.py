@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from airflow_plugin import compat
-from catalog_core.records import SQL_FIELDS
+from catalog_core.model.records import SQL_FIELDS
 
 
 def class_name(task: Any) -> str:

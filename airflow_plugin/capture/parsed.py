@@ -24,7 +24,7 @@ from airflow_plugin.capture.commands import capture_command
 from airflow_plugin.capture.courier_setup import ingest_token, make_courier
 from catalog_core.content import canonical, digest_of
 from catalog_core.masking import Masker
-from catalog_core.records import FORMAT_VERSION, Delivery, ParsedDag
+from catalog_core.model.records import FORMAT_VERSION, Delivery, ParsedDag
 
 # In case the catalog has been restored from a backup meanwhile.
 _REPEAT_SECONDS = 3_600

@@ -11,7 +11,7 @@ from airflow_plugin.capture.snapshot import as_json
 from airflow_plugin.capture.sql_engines import EngineWatch
 from airflow_plugin.capture.sql_hooks import HookWatch
 from airflow_plugin.capture.statements import StatementLog
-from catalog_core.records import SqlCall
+from catalog_core.model.records import SqlCall
 
 MAX_VARIABLES = 500
 

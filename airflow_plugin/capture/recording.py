@@ -18,7 +18,7 @@ from airflow_plugin.capture.snapshot import Snapshot, installed_packages, read_c
 from airflow_plugin.targets import is_database, sql_target
 from catalog_core.addresses import without_credentials
 from catalog_core.masking import MAX_TEXT_LENGTH, Masker
-from catalog_core.records import (
+from catalog_core.model.records import (
     FORMAT_VERSION,
     Attempt,
     Delivery,

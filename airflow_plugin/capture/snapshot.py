@@ -16,7 +16,7 @@ from uuid import UUID
 
 from catalog_core.addresses import without_credentials
 from catalog_core.masking import MASK, MAX_DEPTH, Masker, storable
-from catalog_core.records import SQL_FIELDS, Section, Setting
+from catalog_core.model.records import SQL_FIELDS, Section, Setting
 
 MAX_VALUES = 2_000
 """In one field, param or conf key."""

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from catalog_core.content import canonical
 from catalog_core.errors import UnavailableError
-from catalog_core.records import FORMAT_VERSION, Delivery
+from catalog_core.model.records import FORMAT_VERSION, Delivery
 
 MAX_SPOOL_BYTES = 256 * 2**20
 

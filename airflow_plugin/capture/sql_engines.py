@@ -11,7 +11,7 @@ from airflow_plugin.capture.hook_calls import HookCall, status_of
 from airflow_plugin.capture.safety import callers, harmless, observe
 from airflow_plugin.capture.statements import StatementLog
 from airflow_plugin.capture.transactions import MAX_STATEMENTS, Transaction, is_aborted, is_open
-from catalog_core.records import Commits, SqlStatement
+from catalog_core.model.records import Commits, SqlStatement
 from catalog_core.times import now
 
 # Enough to get from an event back to the dialect that asked.

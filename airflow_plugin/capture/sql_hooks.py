@@ -14,7 +14,7 @@ from airflow_plugin.capture.hook_calls import METHODS, HookCall, target_of
 from airflow_plugin.capture.operators import is_users_own
 from airflow_plugin.capture.safety import Finish, callers, observe
 from airflow_plugin.capture.statements import StatementLog
-from catalog_core.records import EngineRun
+from catalog_core.model.records import EngineRun
 
 _RAW = {"get_conn", "get_cursor"}
 # An engine's statements are watched, and the provider's only read schemas.

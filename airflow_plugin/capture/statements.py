@@ -5,7 +5,7 @@ import threading
 
 from msgspec.structs import replace
 
-from catalog_core.records import SqlCall
+from catalog_core.model.records import SqlCall
 
 MAX_STATEMENTS = 1_000
 MAX_CHARACTERS = 8_000_000

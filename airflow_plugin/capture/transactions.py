@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from catalog_core.records import Commits, SqlCall, SqlStatement, SqlTarget
+from catalog_core.model.records import Commits, SqlCall, SqlStatement, SqlTarget
 from catalog_core.times import now
 
 MAX_STATEMENTS = 250

@@ -13,7 +13,7 @@ from airflow_plugin.server.dag_shapes import DagShapes
 from airflow_plugin.server.endings import how_it_ended
 from airflow_plugin.server.event_log import EventLog
 from airflow_plugin.server.tries import AirflowTry
-from catalog_core.records import Attempt, JobRef, RunReport, RunState
+from catalog_core.model.records import Attempt, JobRef, RunReport, RunState
 
 ENDED = ("success", "failed", "skipped", "upstream_failed")
 STARTED = (*ENDED, "running", "deferred", "up_for_reschedule")

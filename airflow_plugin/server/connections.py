@@ -9,7 +9,7 @@ from airflow_plugin import config
 from airflow_plugin.server.task_design import Reached
 from airflow_plugin.targets import sql_target
 from catalog_core.identity.registry import system_of
-from catalog_core.records import SqlTarget
+from catalog_core.model.records import SqlTarget
 from catalog_core.store import connection_targets, declarations
 from catalog_core.store.database import Database
 

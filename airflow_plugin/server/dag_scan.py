@@ -19,7 +19,7 @@ from airflow_plugin.server.task_design import Reached, aspects_of, design_of
 from catalog_core.catalog import Catalog
 from catalog_core.content import canonical, digest_of
 from catalog_core.errors import UnavailableError
-from catalog_core.records import JobRef, JobReport
+from catalog_core.model.records import JobRef, JobReport
 from catalog_core.store import memos, parsed_dags
 from catalog_core.times import EPOCH, now
 

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from airflow_plugin import compat, config
 from catalog_core.catalog import Catalog
-from catalog_core.records import Attempt, JobRef, RunReport
+from catalog_core.model.records import Attempt, JobRef, RunReport
 from catalog_core.store import jobs, runs
 from catalog_core.store.batches import chunks
 from catalog_core.times import now

@@ -10,7 +10,7 @@ from catalog_core.catalog import Catalog
 from catalog_core.curation.planning import Planner
 from catalog_core.errors import OutsideSystemError
 from catalog_core.ingest.background import Chore
-from catalog_core.records import SqlTarget
+from catalog_core.model.records import SqlTarget
 from catalog_core.sources.plans import PLANNERS
 from catalog_core.sources.servers import Server
 

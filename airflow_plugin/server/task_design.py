@@ -22,7 +22,7 @@ from airflow_plugin.arguments import (
 from airflow_plugin.targets import overridden
 from catalog_core.addresses import web_link, without_credentials
 from catalog_core.masking import Masker
-from catalog_core.records import SQL_FIELDS, Action, Aspect, DatasetRef, Design, Output, SqlScript, SqlTarget
+from catalog_core.model.records import SQL_FIELDS, Action, Aspect, DatasetRef, Design, Output, SqlScript, SqlTarget
 from catalog_core.sources.owners import real_owners
 
 _ASSET_NAMESPACE = "airflow-asset"

@@ -19,7 +19,7 @@ from airflow_plugin import compat
 from catalog_core.catalog import Catalog
 from catalog_core.errors import InvalidInputError
 from catalog_core.masking import Masker
-from catalog_core.records import RunError, RunReport
+from catalog_core.model.records import RunError, RunReport
 from catalog_core.runs.facts import RunFacts
 from catalog_core.sources.engine_logs import LogPattern, patterns_in, read_log
 from catalog_core.store import accounts, contents, runs

@@ -1,10 +1,11 @@
 """Who is asking, and what they may see."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 import sqlalchemy as sa
 
+from catalog_core.model.notices import Language, Notice
 from catalog_core.settings import Settings
 
 
@@ -22,6 +23,7 @@ class Caller:
     may_read_logs: bool = False
     dag_ids: Collection[str] | None = ()
     """The DAGs whose runs they may see. None means all, and also what belongs to no DAG."""
+    language: Language = "en"
 
     def may_see(self, dag_id: str | None) -> bool:
         return self.dag_ids is None or dag_id in self.dag_ids
@@ -29,7 +31,7 @@ class Caller:
     @classmethod
     def unrestricted(cls, name: str, *, may_write: bool) -> "Caller":
         reading = {f"may_read_{what}": True for what in ("datasets", "code", "connections", "variables", "logs")}
-        return cls(name, may_ingest=may_write, may_edit=may_write, dag_ids=None, **reading)
+        return cls(name, may_ingest=may_write, may_edit=may_write, dag_ids=None, language="en", **reading)
 
 
 @dataclass(frozen=True)
@@ -43,3 +45,10 @@ class View:
     @property
     def environment(self) -> str:
         return self.settings.environment
+
+    def say(self, notice: Notice) -> str:
+        return notice.say(self.caller.language)
+
+    def sentences(self, notices: Iterable[Notice]) -> list[str]:
+        """Each once, in order."""
+        return [self.say(notice) for notice in dict.fromkeys(notices)]

@@ -7,8 +7,8 @@ from catalog_core.answers.access import View
 from catalog_core.answers.job_detail import get_job_row
 from catalog_core.answers.lookup import get_row
 from catalog_core.answers.models.admin import AuditEvent, AuditPage, Instance, InstancePage, Review, ReviewPage
-from catalog_core.declarations import Claim, ScopedAddress
 from catalog_core.errors import ForbiddenError
+from catalog_core.model.declarations import Claim, ScopedAddress
 from catalog_core.store import audit, bindings, datasets, declarations, jobs, reviews
 from catalog_core.store.batches import Row
 

@@ -26,7 +26,7 @@ from catalog_core.content import Contents
 from catalog_core.lineage.design import Blueprint
 from catalog_core.lineage.flows import NOWHERE
 from catalog_core.lineage.reported_sql import target_of
-from catalog_core.records import SqlCall, SqlStatement
+from catalog_core.model.records import SqlCall, SqlStatement
 from catalog_core.runs.ledger import LedgerEntry, ledger_of
 from catalog_core.runs.retry import judge
 from catalog_core.store import accounts, contents, edges, history, jobs

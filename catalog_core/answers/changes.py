@@ -12,7 +12,7 @@ from catalog_core.answers.models.runs import Change, RunDetail
 from catalog_core.answers.run_detail import schemas_of
 from catalog_core.answers.runs import content_loader, describe_runs, get_family
 from catalog_core.answers.upstream import MAX_RUNS, Upstream
-from catalog_core.records import SQL_SUFFIXES
+from catalog_core.model.records import SQL_SUFFIXES
 from catalog_core.runs.changes import Difference, differences
 from catalog_core.runs.data_changes import schema_difference, volume_difference
 from catalog_core.runs.suspicion import Mention, mention_of, rank_of

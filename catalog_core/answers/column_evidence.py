@@ -17,7 +17,7 @@ from catalog_core.lineage import reported_sql
 from catalog_core.lineage.columns import ANY, Feed, Trace
 from catalog_core.lineage.design import Blueprint
 from catalog_core.lineage.steps import ref_of
-from catalog_core.records import PLANNER, ColumnFlow, DatasetRef, SqlScript
+from catalog_core.model.records import PLANNER, ColumnFlow, DatasetRef, SqlScript
 from catalog_core.runs.assumed_names import corrections_of
 from catalog_core.runs.facts import RunFacts
 from catalog_core.store import accounts, datasets, edges, jobs, runs

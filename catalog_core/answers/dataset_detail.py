@@ -19,10 +19,10 @@ from catalog_core.answers.models.datasets import (
 from catalog_core.answers.models.names import DatasetName, Run
 from catalog_core.answers.runs import load_runs
 from catalog_core.content import canonical
-from catalog_core.declarations import Relation, Term
 from catalog_core.identity.names import column_qualified_name
 from catalog_core.identity.profiles import Profile, Remark, column_profiles, leading
-from catalog_core.records import Aspect
+from catalog_core.model.declarations import Relation, Term
+from catalog_core.model.records import Aspect
 from catalog_core.store import contents, datasets, declarations, edges, observations, runs, spellings
 from catalog_core.store.batches import Row
 from catalog_core.store.edges import EdgeFilter

@@ -9,8 +9,8 @@ from catalog_core.addresses import web_link
 from catalog_core.answers.access import View
 from catalog_core.answers.models.runs import Engine, RunDetail
 from catalog_core.answers.runs import Family
-from catalog_core.declarations import Instance
-from catalog_core.records import EngineRun
+from catalog_core.model.declarations import Instance
+from catalog_core.model.records import EngineRun
 from catalog_core.store import declarations
 from catalog_core.times import now
 

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from catalog_core.answers.access import View
 from catalog_core.answers.models.names import Job
-from catalog_core.declarations import Owner
+from catalog_core.model.declarations import Owner
 from catalog_core.store import declarations, jobs
 from catalog_core.store.batches import Row
 

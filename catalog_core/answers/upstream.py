@@ -8,7 +8,7 @@ from statistics import median_low
 
 from catalog_core.answers.access import View
 from catalog_core.answers.supplies import Supply, load_supplies
-from catalog_core.records import Trigger
+from catalog_core.model.records import Trigger
 from catalog_core.runs.facts import FAILED, RunFacts
 from catalog_core.store import accounts, history, runs
 from catalog_core.store.batches import Row

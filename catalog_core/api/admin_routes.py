@@ -12,7 +12,7 @@ from catalog_core.api.auth import Editor, Reader
 from catalog_core.api.bodies import Body
 from catalog_core.api.parameters import Json, Limit, Offset
 from catalog_core.curation import decisions, edits, files
-from catalog_core.declarations import Entry, Instance, Word
+from catalog_core.model.declarations import Entry, Instance, Word
 from catalog_core.sources.catalog_file import CatalogFile
 from catalog_core.store.reviews import Kind
 

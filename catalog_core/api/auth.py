@@ -1,9 +1,10 @@
 """Who is calling, and whether they have the right that a route needs."""
 
 import hmac
+import re
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 from fastapi import Depends, Request
@@ -11,12 +12,15 @@ from fastapi import Depends, Request
 from catalog_core.answers.access import Caller, View
 from catalog_core.catalog import Catalog
 from catalog_core.errors import ForbiddenError, UnauthenticatedError
+from catalog_core.model.notices import Language
 from catalog_core.settings import Settings
 
 Authenticate = Callable[[Request], Awaitable[Caller]]
 """Says who sent a request, or raises UnauthenticatedError."""
 
 WORKER = Caller("ingest token", may_ingest=True)
+
+_LANGUAGE = re.compile(r"(?:^|,)\s*(en|zh)\b[\w-]*\s*(?:;\s*q=(\d(?:\.\d{1,3})?))?", re.IGNORECASE)
 
 
 def token_callers(settings: Settings) -> list[tuple[str, Caller]]:
@@ -62,15 +66,28 @@ class Session:
         return self.catalog.editing(self.caller)
 
 
+def language_of(accepted: str) -> Language:
+    """Of English and Chinese, the one that an `Accept-Language` header weighs more, or else names first."""
+    offers = [(float(q or 1), tag.lower()) for tag, q in _LANGUAGE.findall(accepted)]
+    weight, tag = max(offers, key=lambda offer: offer[0], default=(0, "en"))
+    return "zh" if tag == "zh" and weight else "en"
+
+
+async def _session(request: Request) -> Session:
+    caller = await request.app.state.authenticate(request)
+    language = language_of(request.headers.get("accept-language", ""))
+    return Session(request.app.state.catalog, replace(caller, language=language))
+
+
 async def _reader(request: Request) -> Session:
-    session = Session(request.app.state.catalog, await request.app.state.authenticate(request))
+    session = await _session(request)
     if not session.caller.may_read_datasets:
         raise ForbiddenError("Reading needs the read or admin token or, in Airflow, the right to read assets.")
     return session
 
 
 async def _sender(request: Request) -> Session:
-    session = Session(request.app.state.catalog, await request.app.state.authenticate(request))
+    session = await _session(request)
     if not session.caller.may_ingest:
         raise ForbiddenError(
             "Sending needs the ingest or admin token or, in Airflow, the rights to edit assets and read all DAGs."

@@ -15,7 +15,7 @@ from starlette.requests import ClientDisconnect
 
 from catalog_core.api.admission import admitted
 from catalog_core.errors import InvalidInputError, TooLargeError, UnavailableError
-from catalog_core.records import FORMAT_VERSION, Delivery
+from catalog_core.model.records import FORMAT_VERSION, Delivery
 from catalog_core.sources.crawlers.findings import Crawl
 from catalog_core.sources.event_files import MAX_EVENT_LENGTH
 from catalog_core.sources.event_texts import is_object

@@ -18,11 +18,11 @@ from catalog_core.api.parameters import At, Depth, Edges, Json, Limit, Nodes, Of
 from catalog_core.check import breaks
 from catalog_core.check.proposals import Proposal
 from catalog_core.curation import edits
-from catalog_core.declarations import Edge
 from catalog_core.errors import InvalidInputError
 from catalog_core.identity.names import Spelling
 from catalog_core.identity.systems import DatasetType
-from catalog_core.records import Aspect, DatasetRef
+from catalog_core.model.declarations import Edge
+from catalog_core.model.records import Aspect, DatasetRef
 
 router = APIRouter(tags=["datasets"])
 

@@ -11,8 +11,8 @@ from catalog_core.api.auth import Administrator, Reader, Session
 from catalog_core.api.parameters import Depth, Json, Nodes
 from catalog_core.content import canonical
 from catalog_core.curation.edits import read_entry
-from catalog_core.declarations import Entry
 from catalog_core.exports import atlas, atlas_push, drawing, graph, openlineage
+from catalog_core.model.declarations import Entry
 
 router = APIRouter(prefix="/exports", tags=["exports"])
 

@@ -8,7 +8,7 @@ from catalog_core.answers import chain, code, repair, run_detail, run_lookup, ru
 from catalog_core.answers.models.runs import Chain, Files, Repair, RunDetail, RunPage, Summary
 from catalog_core.api.auth import Reader
 from catalog_core.api.parameters import Limit, Offset
-from catalog_core.records import RunState
+from catalog_core.model.records import RunState
 from catalog_core.store.runs import RunFilter
 
 router = APIRouter(tags=["runs"])

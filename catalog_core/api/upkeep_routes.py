@@ -9,8 +9,8 @@ from catalog_core.answers.models.upkeep import Handled, Pin, RejectionPage, Retr
 from catalog_core.api.auth import Administrator, Editor, Sender
 from catalog_core.api.parameters import Json, Limit, Offset
 from catalog_core.curation import edits
-from catalog_core.declarations import Entry
 from catalog_core.errors import InvalidInputError
+from catalog_core.model.declarations import Entry
 from catalog_core.upkeep import rejections, run_evidence
 
 router = APIRouter(tags=["upkeep"])

@@ -9,7 +9,7 @@ from catalog_core.check.publications import Part
 from catalog_core.check.tables import Tables
 from catalog_core.lineage.columns import ANY
 from catalog_core.lineage.steps import steps_of
-from catalog_core.records import DatasetRef, Transfer
+from catalog_core.model.records import DatasetRef, Transfer
 from catalog_core.store import datasets, edges
 from catalog_core.store.edges import EdgeFilter
 

@@ -9,7 +9,7 @@ from catalog_core.check.proposals import listed
 from catalog_core.check.tables import Tables
 from catalog_core.check.users import Users
 from catalog_core.lineage.columns import ANY
-from catalog_core.records import SqlScript
+from catalog_core.model.records import SqlScript
 
 
 def doubts_of_gains(change: Change, tables: Tables, users: Users) -> Iterator[str]:

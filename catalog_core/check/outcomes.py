@@ -9,7 +9,7 @@ from catalog_core import sql
 from catalog_core.answers.models.check import LossKind
 from catalog_core.check.tables import Placed, Tables
 from catalog_core.lineage.columns import ANY
-from catalog_core.records import SqlScript
+from catalog_core.model.records import SqlScript
 from catalog_core.store.batches import Row
 
 _DEFAULT_SCHEMAS = ("public", "dbo", "main", "default")

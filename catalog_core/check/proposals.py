@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from catalog_core.declarations import Entry
-from catalog_core.records import Design, Id, Name
+from catalog_core.model.declarations import Entry
+from catalog_core.model.records import Design, Id, Name
 
 MissingDags = Literal["kept", "removed", "unknown"]
 

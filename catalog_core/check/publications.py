@@ -19,7 +19,7 @@ from catalog_core.lineage.design import Blueprint, scripts_of
 from catalog_core.lineage.flows import NOWHERE
 from catalog_core.lineage.transfers import columns_of_transfers
 from catalog_core.masking import MAX_SQL_LENGTH, Masker
-from catalog_core.records import ColumnFlow, Design, SqlScript, SqlTarget, Transfer
+from catalog_core.model.records import ColumnFlow, Design, SqlScript, SqlTarget, Transfer
 from catalog_core.sources.commands import read_commands
 from catalog_core.store import accounts, contents, edges, history, jobs
 from catalog_core.store.batches import Row

@@ -12,7 +12,7 @@ from catalog_core.answers.lookup import Names, ends_in
 from catalog_core.answers.runs import content_loader
 from catalog_core.identity.names import Spelling
 from catalog_core.lineage.steps import ref_of
-from catalog_core.records import DatasetRef, SqlScript, SqlTarget
+from catalog_core.model.records import DatasetRef, SqlScript, SqlTarget
 from catalog_core.store import connection_targets, datasets, jobs
 from catalog_core.store.batches import Row
 

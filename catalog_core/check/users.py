@@ -21,7 +21,7 @@ from catalog_core.check.publications import Publications
 from catalog_core.check.tables import Tables
 from catalog_core.lineage.columns import ANY
 from catalog_core.lineage.flows import NOWHERE, Evidence
-from catalog_core.records import SqlScript
+from catalog_core.model.records import SqlScript
 from catalog_core.store import edges, history
 from catalog_core.store.edges import EdgeFilter, Hop
 from catalog_core.times import NEVER

@@ -111,7 +111,7 @@ def observations(
     json: Json = False,
 ) -> None:
     """Show all that collectors and people have said of a dataset, its schema history included."""
-    from catalog_core.records import Aspect
+    from catalog_core.model.records import Aspect
 
     show(client.list_observations(dataset, aspect=one_of("--aspect", aspect, Aspect), limit=limit, offset=offset), json)
 

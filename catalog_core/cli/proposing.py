@@ -15,7 +15,7 @@ from catalog_core.cli.loading import read_text
 from catalog_core.content import canonical, digest_of
 from catalog_core.errors import InvalidInputError
 from catalog_core.masking import Masker, storable
-from catalog_core.records import SQL_SUFFIXES
+from catalog_core.model.records import SQL_SUFFIXES
 
 
 def read_proposal(

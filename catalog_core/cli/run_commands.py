@@ -97,7 +97,7 @@ def runs(
     json: Json = False,
 ) -> None:
     """List runs, newest first."""
-    from catalog_core.records import RunState
+    from catalog_core.model.records import RunState
 
     found = client.list_runs(
         state=one_of("--state", state, RunState),

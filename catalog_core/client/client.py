@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from catalog_core.answers.graph import Direction
     from catalog_core.curation.decisions import Decision
     from catalog_core.lineage.flows import Evidence
-    from catalog_core.records import Aspect, RunState
+    from catalog_core.model.records import Aspect, RunState
     from catalog_core.store.reviews import Kind
 
 T = TypeVar("T")

@@ -10,8 +10,8 @@ from catalog_core.answers.access import View
 from catalog_core.answers.admin import visible_reviews
 from catalog_core.answers.models.admin import Review, Settled
 from catalog_core.curation.declaring import Declaring
-from catalog_core.declarations import Claim, Declaration, Instance
 from catalog_core.errors import InvalidInputError, NotFoundError
+from catalog_core.model.declarations import Claim, Declaration, Instance
 from catalog_core.store import audit, declarations, reviews
 from catalog_core.store.batches import Row
 

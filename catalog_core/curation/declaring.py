@@ -7,11 +7,9 @@ from uuid import UUID
 
 import msgspec
 
-from catalog_core import declarations as declared
 from catalog_core.answers.access import View
 from catalog_core.answers.models.admin import Applied, Declared, Effect
 from catalog_core.curation.pinning import Pinner, pin_registry
-from catalog_core.declarations import Declaration
 from catalog_core.errors import DeclarationError
 from catalog_core.identity import registry
 from catalog_core.identity.names import Spelling
@@ -19,7 +17,9 @@ from catalog_core.ingest.declared import KINDS as RELATIONS
 from catalog_core.ingest.declared import pairs_of
 from catalog_core.ingest.matcher import Sighting
 from catalog_core.ingest.update import Update
-from catalog_core.records import DatasetRef
+from catalog_core.model import declarations as declared
+from catalog_core.model.declarations import Declaration
+from catalog_core.model.records import DatasetRef
 from catalog_core.store import audit, bindings, datasets, declarations, jobs, lifecycle
 from catalog_core.store.batches import Values
 from catalog_core.store.declarations import Origin, Stored

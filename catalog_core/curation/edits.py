@@ -11,10 +11,10 @@ from catalog_core.answers.job_detail import get_job_row
 from catalog_core.answers.lookup import get_guid, get_row
 from catalog_core.answers.models.admin import Applied
 from catalog_core.curation.declaring import Declaring
-from catalog_core.declarations import Claim, DatasetNotes, Declaration, Edge, Entry, Instance, JobNotes
 from catalog_core.errors import InvalidInputError, NotFoundError
 from catalog_core.identity.job_names import name_of
 from catalog_core.ingest.declared import pairs_of
+from catalog_core.model.declarations import Claim, DatasetNotes, Declaration, Edge, Entry, Instance, JobNotes
 from catalog_core.store import bindings, declarations, jobs
 from catalog_core.store.declarations import Stored
 from catalog_core.times import now, parse_time

@@ -11,7 +11,7 @@ from msgspec import Struct
 from catalog_core.content import canonical, digest_of
 from catalog_core.errors import OutsideSystemError
 from catalog_core.ingest.intake import Intake
-from catalog_core.records import PLANNER, Design, JobRef, JobReport, SqlScript, SqlTarget
+from catalog_core.model.records import PLANNER, Design, JobRef, JobReport, SqlScript, SqlTarget
 from catalog_core.sources.plans import planned_outputs
 from catalog_core.sources.servers import Server
 from catalog_core.store import accounts, contents, history, jobs, memos

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from catalog_core.declarations import JobName, JobRename
 from catalog_core.errors import DeclarationError
-from catalog_core.records import JobRef
+from catalog_core.model.declarations import JobName, JobRename
+from catalog_core.model.records import JobRef
 
 
 class JobRenames:

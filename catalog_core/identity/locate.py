@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from catalog_core.addresses import without_credentials
 from catalog_core.identity.systems import HIVE, ICEBERG, OTHER, PORT_BY_SCHEME, SYSTEM_BY_SCHEME, System
-from catalog_core.records import DatasetRef
+from catalog_core.model.records import DatasetRef
 
 _ADDRESS = re.compile(r"(?:jdbc:)?(?P<scheme>[a-z][a-z0-9]*)(?:\+\w+)?(?::(?P<rest>.*))?", re.IGNORECASE | re.DOTALL)
 _GLUE = re.compile(r"arn:aws:glue:([\w-]+:\d+)")

@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
-from catalog_core.declarations import CasePolicy
 from catalog_core.identity.locate import Located, split_name
 from catalog_core.identity.systems import TEMPORARY_FOLDERS, TEMPORARY_TABLES, System
-from catalog_core.records import DatasetRef
+from catalog_core.model.declarations import CasePolicy
+from catalog_core.model.records import DatasetRef
 
 _PARTITION = re.compile(r"[\w-]+=.*")
 _PARTITION_OR_DATE = re.compile(r"[\w-]+=.*|(?:19|20)\d\d(?:-?\d\d){0,2}(?:T[\d:]+Z?)?|\d\d")

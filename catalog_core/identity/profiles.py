@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 
 from catalog_core.content import canonical
-from catalog_core.declarations import LogicalDataset, Notes
-from catalog_core.records import Aspect, Value
+from catalog_core.model.declarations import LogicalDataset, Notes
+from catalog_core.model.records import Aspect, Value
 
 NOTED: tuple[Aspect, ...] = ("owners", "tags", "terms", "description")
 """What people and collectors may both speak of."""

@@ -6,14 +6,14 @@ from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Literal
 
-from catalog_core.declarations import Claim, Declaration, Instance, JobRename, Migration, Policy, ScopedAddress
 from catalog_core.errors import DeclarationError
 from catalog_core.identity.job_names import JobRenames
 from catalog_core.identity.locate import Located, locate
 from catalog_core.identity.names import Identity, Place, Spelling, split_qualified_name
 from catalog_core.identity.normalise import Parts, Rules
 from catalog_core.identity.systems import OTHER, SYSTEM_BY_SCHEME, SYSTEMS, System
-from catalog_core.records import DatasetRef
+from catalog_core.model.declarations import Claim, Declaration, Instance, JobRename, Migration, Policy, ScopedAddress
+from catalog_core.model.records import DatasetRef
 
 State = Literal["bound", "temporary", "quarantined"]
 """Only a name that is `bound` has a GUID."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from catalog_core.declarations import CasePolicy
+from catalog_core.model.declarations import CasePolicy
 
 DatasetType = Literal[
     "rdbms_table", "hive_table", "iceberg_table", "kafka_topic", "storage_path", "report", "logical_dataset", "dataset"

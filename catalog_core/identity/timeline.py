@@ -10,8 +10,8 @@ from datetime import datetime, timedelta
 from typing import Protocol
 from uuid import UUID
 
-from catalog_core.declarations import Relation
-from catalog_core.records import LifecycleKind
+from catalog_core.model.declarations import Relation
+from catalog_core.model.records import LifecycleKind
 from catalog_core.times import ALWAYS, NEVER
 
 TEMPORARY_LIFE = timedelta(days=1)

@@ -13,7 +13,7 @@ from catalog_core.ingest.binder import Binder
 from catalog_core.ingest.matcher import Sighting
 from catalog_core.lineage.design import Blueprint, Version, spans_of
 from catalog_core.lineage.flows import Flow, between_datasets, find_flows
-from catalog_core.records import PLANNER, DatasetRef
+from catalog_core.model.records import PLANNER, DatasetRef
 from catalog_core.store import contents, edges, jobs
 from catalog_core.store.batches import Row
 from catalog_core.times import NEVER

@@ -14,7 +14,7 @@ from catalog_core.ingest.job_binder import JobBinder
 from catalog_core.ingest.matcher import Sighting
 from catalog_core.ingest.recall import Recall
 from catalog_core.ingest.relatives import Relatives
-from catalog_core.records import DatasetRef
+from catalog_core.model.records import DatasetRef
 from catalog_core.runs.facts import RunFacts
 from catalog_core.runs.joining import AccountKey, JobRun, join
 from catalog_core.runs.ledger import WRITTEN

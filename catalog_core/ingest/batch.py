@@ -13,7 +13,7 @@ from catalog_core.identity.names import Spelling, job_key
 from catalog_core.ingest.job_binder import Name
 from catalog_core.ingest.matcher import Sighting
 from catalog_core.lineage.design import Blueprint, blueprint_of
-from catalog_core.records import Aspect, DatasetRef, DatasetReport, JobReport, Record, RunReport, SqlTarget
+from catalog_core.model.records import Aspect, DatasetRef, DatasetReport, JobReport, Record, RunReport, SqlTarget
 from catalog_core.runs.facts import RunFacts
 from catalog_core.runs.joining import AccountKey, account_key
 from catalog_core.runs.merging import merge

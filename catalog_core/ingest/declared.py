@@ -5,8 +5,8 @@ from uuid import UUID
 
 import sqlalchemy as sa
 
-from catalog_core.declarations import Edge, Link, LogicalDataset, Mapping, Pair
 from catalog_core.lineage.flows import NOWHERE
+from catalog_core.model.declarations import Edge, Link, LogicalDataset, Mapping, Pair
 from catalog_core.store import bindings, declarations, edges, links
 from catalog_core.store.batches import Values
 from catalog_core.store.declarations import Stored

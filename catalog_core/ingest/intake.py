@@ -18,7 +18,7 @@ from msgspec import Raw
 from catalog_core.content import canonical, digest_of
 from catalog_core.errors import InvalidInputError, UnavailableError
 from catalog_core.masking import Masker
-from catalog_core.records import DatasetReport, Delivery, Record, RunReport, Setting
+from catalog_core.model.records import DatasetReport, Delivery, Record, RunReport, Setting
 from catalog_core.settings import Settings
 from catalog_core.sources.event_texts import EventMasker
 from catalog_core.sources.openlineage import check_event

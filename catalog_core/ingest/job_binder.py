@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from catalog_core.identity.job_names import JobRenames
 from catalog_core.identity.names import job_key
-from catalog_core.records import JobRef
+from catalog_core.model.records import JobRef
 from catalog_core.store import jobs
 
 Name = tuple[JobRef, str]

@@ -8,13 +8,13 @@ from uuid import UUID
 
 import sqlalchemy as sa
 
-from catalog_core import declarations as declared
 from catalog_core.identity.job_names import name_of
 from catalog_core.identity.locations import Stay
 from catalog_core.identity.names import Spelling, key_of
 from catalog_core.identity.registry import Resolution
 from catalog_core.identity.similarity import LIKENESS, MAX_CANDIDATES, RENAME_SPAN, Clue
-from catalog_core.records import JobRef
+from catalog_core.model import declarations as declared
+from catalog_core.model.records import JobRef
 from catalog_core.store import clues, datasets, jobs, links, reviews, spellings
 from catalog_core.store.batches import Row
 from catalog_core.store.clues import Pair

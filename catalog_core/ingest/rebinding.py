@@ -8,9 +8,9 @@ from uuid import UUID, uuid4
 
 import sqlalchemy as sa
 
-from catalog_core.declarations import Relation
 from catalog_core.identity.registry import Registry
 from catalog_core.identity.timeline import Entity, Fact, History, Uses, histories_of
+from catalog_core.model.declarations import Relation
 from catalog_core.store import bindings, lifecycle, spellings
 from catalog_core.store.batches import Row
 from catalog_core.store.bindings import Binding

@@ -9,7 +9,6 @@ import msgspec
 import sqlalchemy as sa
 
 from catalog_core.content import canonical
-from catalog_core.declarations import JobNotes
 from catalog_core.identity.job_names import covers
 from catalog_core.identity.names import job_qualified_name, key_of
 from catalog_core.identity.profiles import Profile, Remark, profile_of, remarks_of
@@ -18,7 +17,8 @@ from catalog_core.identity.similarity import Clue, ClueKind
 from catalog_core.ingest import questions
 from catalog_core.ingest.audit_trail import profile_events
 from catalog_core.lineage.design import Blueprint
-from catalog_core.records import JobRef
+from catalog_core.model.declarations import JobNotes
+from catalog_core.model.records import JobRef
 from catalog_core.store import audit, contents, declarations, jobs, observations, search_texts
 from catalog_core.store.batches import Values
 from catalog_core.store.declarations import Stored

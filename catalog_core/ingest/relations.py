@@ -12,7 +12,7 @@ from catalog_core.identity.names import Identity, Spelling
 from catalog_core.identity.profiles import Remark
 from catalog_core.ingest.binder import Binder
 from catalog_core.ingest.matcher import Sighting
-from catalog_core.records import DatasetRef
+from catalog_core.model.records import DatasetRef
 from catalog_core.store import bindings, lifecycle, links, spellings
 from catalog_core.store.links import Link
 from catalog_core.store.observations import Dossier

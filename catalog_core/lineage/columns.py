@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, TypeVar
 
 from catalog_core import sql
-from catalog_core.records import ColumnKind
+from catalog_core.model.records import ColumnKind
 
 D = TypeVar("D", bound=Hashable)
 """Whatever stands for a dataset."""

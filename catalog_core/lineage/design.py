@@ -9,7 +9,7 @@ from catalog_core.content import Contents
 from catalog_core.lineage.flows import Flow
 from catalog_core.lineage.steps import Step, printed, steps_of
 from catalog_core.lineage.transfers import columns_of_transfers, step_of_transfer
-from catalog_core.records import Command, DatasetRef, Design, Output, RunSql, SqlScript, Transfer, Value
+from catalog_core.model.records import Command, DatasetRef, Design, Output, RunSql, SqlScript, Transfer, Value
 
 
 class Blueprint(Value, frozen=True):

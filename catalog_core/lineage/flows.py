@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 from uuid import UUID
 
 from catalog_core.lineage.steps import Step
-from catalog_core.records import DatasetRef, Output
+from catalog_core.model.records import DatasetRef, Output
 
 Evidence = Literal["design", "plan", "runtime", "manual"]
 Resolve = Callable[[DatasetRef], UUID]

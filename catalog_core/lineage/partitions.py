@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from catalog_core.addresses import is_storage
-from catalog_core.records import DatasetRef
+from catalog_core.model.records import DatasetRef
 
 _MAX_LENGTH = 1_000
 _TRAILING = re.compile(r"(?:/[\w-]+=[^/]*)+(?=/*\Z)")

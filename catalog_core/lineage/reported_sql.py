@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from catalog_core import sql
 from catalog_core.identity.locate import locate, quote_parts, split_name
 from catalog_core.lineage.steps import step_of
-from catalog_core.records import DatasetRef, Lifecycle, SqlTarget
+from catalog_core.model.records import DatasetRef, Lifecycle, SqlTarget
 
 _DDL = re.compile(r"(?:create|drop|rename)\b")
 

@@ -9,8 +9,8 @@ from catalog_core import sql
 from catalog_core.addresses import without_credentials
 from catalog_core.identity.locate import locate, quote_parts
 from catalog_core.lineage.partitions import partition_of
+from catalog_core.model.records import DatasetRef, Lifecycle, Slice, Spelled, SqlScript, SqlTarget, Value
 from catalog_core.places import path_at, unnamed
-from catalog_core.records import DatasetRef, Lifecycle, Slice, Spelled, SqlScript, SqlTarget, Value
 
 Mode = sql.WriteMode | Literal["drop", "rename"]
 

@@ -5,7 +5,7 @@ from itertools import islice
 
 from catalog_core import sql
 from catalog_core.lineage.steps import Step, StepWrite, ref_of, steps_of
-from catalog_core.records import Action, ColumnFlow, Transfer
+from catalog_core.model.records import Action, ColumnFlow, Transfer
 
 MAX_COLUMN_FLOWS = 20_000
 

@@ -1,7 +1,7 @@
 """A bare table name is placed in the default schema. The provider asks the server, and so may know better."""
 
 from catalog_core.identity.locate import locate, split_name
-from catalog_core.records import DatasetRef
+from catalog_core.model.records import DatasetRef
 from catalog_core.runs.facts import RunFacts
 
 

@@ -10,7 +10,7 @@ import msgspec
 
 from catalog_core.content import canonical
 from catalog_core.errors import InvalidInputError
-from catalog_core.records import SQL_FIELDS, Section, Setting
+from catalog_core.model.records import SQL_FIELDS, Section, Setting
 from catalog_core.runs.facts import RunFacts
 from catalog_core.times import parse_time
 

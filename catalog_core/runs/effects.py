@@ -10,7 +10,7 @@ from catalog_core.identity.names import Spelling
 from catalog_core.lineage.flows import Flow, Resolve, find_flows
 from catalog_core.lineage.partitions import common, partition_in
 from catalog_core.lineage.steps import Step, StepWrite
-from catalog_core.records import DatasetRef
+from catalog_core.model.records import DatasetRef
 from catalog_core.runs.assumed_names import corrections_of
 from catalog_core.runs.facts import RunFacts
 from catalog_core.runs.joining import JobRun

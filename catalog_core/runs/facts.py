@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 from msgspec.structs import replace
 
 from catalog_core.identity.names import Spelling, id_of
-from catalog_core.records import (
+from catalog_core.model.records import (
     ERROR,
     Attempt,
     DatasetRef,

@@ -12,7 +12,7 @@ from catalog_core.identity.locate import locate, split_name
 from catalog_core.lineage.partitions import overlap
 from catalog_core.lineage.steps import Step, StepWrite, printed, step_of
 from catalog_core.lineage.transfers import step_of_transfer
-from catalog_core.records import DATAX, Action, Load, RunSql, SqlTarget, Transfer, Value
+from catalog_core.model.records import DATAX, Action, Load, RunSql, SqlTarget, Transfer, Value
 from catalog_core.runs.ledger import LedgerEntry
 
 

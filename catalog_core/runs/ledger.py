@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from catalog_core import sql
 from catalog_core.content import Contents
 from catalog_core.lineage.steps import Step, step_of
-from catalog_core.records import SqlCall, SqlTarget, StatementStatus, Value
+from catalog_core.model.records import SqlCall, SqlTarget, StatementStatus, Value
 
 Outcome = Literal["committed", "presumed", "unknown", "not_written"]
 STRONGEST_FIRST: tuple[Outcome, ...] = ("committed", "presumed", "unknown", "not_written")

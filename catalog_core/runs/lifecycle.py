@@ -6,7 +6,7 @@ from typing import NamedTuple
 from uuid import UUID
 
 from catalog_core.lineage.flows import Resolve
-from catalog_core.records import DatasetRef, Lifecycle, LifecycleKind
+from catalog_core.model.records import DatasetRef, Lifecycle, LifecycleKind
 from catalog_core.runs.joining import JobRun
 
 

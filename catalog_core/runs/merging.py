@@ -12,7 +12,7 @@ from typing import Any, TypeVar, get_origin
 from msgspec.structs import astuple, fields, replace
 
 from catalog_core.content import canonical
-from catalog_core.records import DatasetRef
+from catalog_core.model.records import DatasetRef
 from catalog_core.runs.facts import Dated, Ending, RowCount, RunFacts
 from catalog_core.runs.ledger import LedgerEntry
 

@@ -6,7 +6,7 @@ from catalog_core import sql
 from catalog_core.content import Contents
 from catalog_core.lineage.reported_sql import lifecycle_in
 from catalog_core.lineage.transfers import columns_of_transfers
-from catalog_core.records import (
+from catalog_core.model.records import (
     Action,
     Output,
     RunReport,

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from catalog_core.lineage.partitions import contains
 from catalog_core.lineage.steps import StepWrite
-from catalog_core.records import DatasetRef
+from catalog_core.model.records import DatasetRef
 from catalog_core.runs.facts import RunFacts
 from catalog_core.runs.ledger import LedgerEntry
 

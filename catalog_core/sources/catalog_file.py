@@ -8,9 +8,9 @@ from typing import Any, cast
 
 import msgspec
 
-from catalog_core import declarations as declared
-from catalog_core.declarations import Declaration
 from catalog_core.errors import DeclarationError, InvalidInputError
+from catalog_core.model import declarations as declared
+from catalog_core.model.declarations import Declaration
 from catalog_core.sources.yaml_text import Node, read_yaml
 from catalog_core.times import parse_time
 

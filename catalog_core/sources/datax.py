@@ -13,8 +13,8 @@ from msgspec.structs import replace
 
 from catalog_core.addresses import without_credentials
 from catalog_core.errors import InvalidInputError
+from catalog_core.model.records import DATAX, Action, DatasetRef, RunSql, SqlScript, SqlTarget, Transfer
 from catalog_core.places import UNKNOWN, is_known, on_host, path_at, search_path_in, table_at, unnamed
-from catalog_core.records import DATAX, Action, DatasetRef, RunSql, SqlScript, SqlTarget, Transfer
 
 MAX_TABLES = 1_024
 

@@ -12,7 +12,7 @@ from catalog_core.addresses import is_storage
 from catalog_core.content import canonical
 from catalog_core.lineage.partitions import common, partition_in, partition_of
 from catalog_core.memo import Memo
-from catalog_core.records import Aspect, ColumnFlow, ColumnKind, DatasetRef, Lifecycle
+from catalog_core.model.records import Aspect, ColumnFlow, ColumnKind, DatasetRef, Lifecycle
 from catalog_core.sources import facets as shapes
 from catalog_core.sources.facets import Named
 from catalog_core.sources.owners import real_owners

@@ -6,7 +6,7 @@ from typing import Any, TypeVar, cast
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from catalog_core.records import DatasetRef
+from catalog_core.model.records import DatasetRef
 
 T = TypeVar("T")
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from msgspec import Meta, Raw, Struct
 
-from catalog_core.records import Count, Id, Name
+from catalog_core.model.records import Count, Id, Name
 
 Facets = dict[str, Raw]
 F = TypeVar("F")

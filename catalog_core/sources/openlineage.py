@@ -10,7 +10,7 @@ from msgspec import Struct
 from catalog_core.addresses import web_link
 from catalog_core.content import digest_of
 from catalog_core.errors import InvalidInputError
-from catalog_core.records import (
+from catalog_core.model.records import (
     Attempt,
     DatasetReport,
     Design,

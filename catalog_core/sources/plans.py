@@ -7,7 +7,7 @@ from typing import Any
 
 import psycopg
 
-from catalog_core.records import DatasetRef, Output, SqlScript, SqlTarget
+from catalog_core.model.records import DatasetRef, Output, SqlScript, SqlTarget
 from catalog_core.sources.crawlers import postgres
 from catalog_core.sources.crawlers.findings import Parts
 from catalog_core.sources.crawlers.survey import quoted

@@ -6,7 +6,7 @@ from uuid import UUID
 import sqlalchemy as sa
 
 from catalog_core.identity.names import Spelling
-from catalog_core.records import DatasetRef
+from catalog_core.model.records import DatasetRef
 from catalog_core.runs.ledger import WRITTEN
 from catalog_core.store import search_texts
 from catalog_core.store.batches import Row, Values, execute_in, select_in, upsert

@@ -10,7 +10,7 @@ from uuid import UUID
 import sqlalchemy as sa
 
 from catalog_core.lineage.flows import NOWHERE, Evidence
-from catalog_core.records import PLANNER
+from catalog_core.model.records import PLANNER
 from catalog_core.store.batches import Row, Values, replace_in, select_in, update_each
 from catalog_core.store.tables import edges, footprint_edges, runs
 from catalog_core.times import now

@@ -9,7 +9,7 @@ from uuid import UUID
 import msgspec
 import sqlalchemy as sa
 
-from catalog_core.records import PLANNER, JobRef
+from catalog_core.model.records import PLANNER, JobRef
 from catalog_core.store.batches import Row, Values, execute_in, insert_missing, replace_in, select_in, upsert
 from catalog_core.store.columns import TRUE
 from catalog_core.store.tables import edges, job_names, job_versions, jobs

@@ -8,7 +8,7 @@ from uuid import UUID
 
 import sqlalchemy as sa
 
-from catalog_core.declarations import Relation
+from catalog_core.model.declarations import Relation
 from catalog_core.store.batches import execute_in, insert_missing, select_in
 from catalog_core.store.tables import links
 

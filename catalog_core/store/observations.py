@@ -8,9 +8,9 @@ from uuid import UUID
 
 import sqlalchemy as sa
 
-from catalog_core.declarations import Notes
 from catalog_core.identity.profiles import Remark, remarks_of
-from catalog_core.records import Aspect
+from catalog_core.model.declarations import Notes
+from catalog_core.model.records import Aspect
 from catalog_core.store import bindings, contents, declarations, spellings
 from catalog_core.store.batches import Row, select_in, upsert
 from catalog_core.store.bindings import Binding

@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from catalog_core.content import canonical, digest_of
-from catalog_core.records import ParsedDag
+from catalog_core.model.records import ParsedDag
 from catalog_core.store.batches import upsert
 from catalog_core.store.tables import parsed_dags
 

@@ -7,7 +7,7 @@ from uuid import UUID
 
 import sqlalchemy as sa
 
-from catalog_core.declarations import Declaration
+from catalog_core.model.declarations import Declaration
 from catalog_core.store.batches import Row, execute_in, insert, select_in
 from catalog_core.store.tables import reviews
 from catalog_core.times import now

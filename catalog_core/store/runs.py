@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from catalog_core.identity.timeline import TEMPORARY_LIFE
 from catalog_core.lineage.temporaries import Fill
-from catalog_core.records import RunState
+from catalog_core.model.records import RunState
 from catalog_core.store.batches import Row, Values, execute_in, insert, select_in
 from catalog_core.store.columns import TRUE
 from catalog_core.store.tables import run_reads, run_slices, run_writes, runs

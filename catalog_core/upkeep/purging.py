@@ -23,7 +23,7 @@ from catalog_core.ingest.applier import apply_all
 from catalog_core.ingest.update import Update
 from catalog_core.lineage.design import Blueprint
 from catalog_core.masking import MASK, MIN_SECRET_LENGTH
-from catalog_core.records import JobRef, Record
+from catalog_core.model.records import JobRef, Record
 from catalog_core.runs.facts import RunFacts
 from catalog_core.store import accounts, audit, search_texts, tables
 from catalog_core.store.batches import Row, insert_missing

@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from playwright.sync_api import expect
 
 from catalog_core.content import canonical
-from catalog_core.records import FORMAT_VERSION, Delivery, JobRef
+from catalog_core.model.records import FORMAT_VERSION, Delivery, JobRef
 from catalog_core.times import now
 from demo.local_airflow import LocalAirflow, wait_for
 from tests.support.airflows import open_logged_in, settled_run

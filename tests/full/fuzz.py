@@ -17,7 +17,7 @@ with atheris.instrument_imports(include=["catalog_core"]):
     from catalog_core.identity.registry import Registry
     from catalog_core.ingest.batch import Batch
     from catalog_core.masking import Masker
-    from catalog_core.records import DatasetRef
+    from catalog_core.model.records import DatasetRef
     from catalog_core.sources.event_files import read_events
     from catalog_core.sources.event_texts import EventMasker
     from catalog_core.sources.openlineage import check_event

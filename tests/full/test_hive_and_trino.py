@@ -10,7 +10,7 @@ from pyiceberg.types import LongType, NestedField
 
 from catalog_core.curation.planning import Planner
 from catalog_core.errors import OutsideSystemError
-from catalog_core.records import Command, SqlTarget
+from catalog_core.model.records import Command, SqlTarget
 from catalog_core.sources.servers import Server
 from catalog_core.times import now
 from demo.local_airflow import wait_for

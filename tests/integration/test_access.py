@@ -9,7 +9,7 @@ from fastapi import Request
 from airflow_plugin.server.cross_site import refuse_cross_site_write
 from catalog_core.answers.access import Caller
 from catalog_core.errors import ForbiddenError
-from catalog_core.records import Code, Excerpt, RunError, Setting, Trigger
+from catalog_core.model.records import Code, Excerpt, RunError, Setting, Trigger
 from tests.support.catalogs import Client, names
 from tests.support.reports import attempt, call, event, published, removed
 from tests.support.snooping import leaks, snoop

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from catalog_core.records import Code, RunError, Setting
+from catalog_core.model.records import Code, RunError, Setting
 from tests.support.catalogs import names
 from tests.support.reports import DAY, at, attempt, call, event, owned_by
 

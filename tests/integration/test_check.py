@@ -11,7 +11,7 @@ import pytest
 import yaml
 
 from catalog_core.content import canonical, digest_of
-from catalog_core.records import Code, Design, SqlScript, SqlTarget
+from catalog_core.model.records import Code, Design, SqlScript, SqlTarget
 from tests.support.commands import Runchain
 from tests.support.programs import BIN, ROOT
 from tests.support.reports import WAREHOUSE, columns, done, published, ran, table

@@ -5,7 +5,7 @@ from contextlib import closing
 import psycopg
 import pytest
 
-from catalog_core.records import Code, DatasetRef, Design, JobRef, JobReport, Output, SqlScript
+from catalog_core.model.records import Code, DatasetRef, Design, JobRef, JobReport, Output, SqlScript
 from tests.support.catalogs import Client
 from tests.support.reports import NAMESPACE, WAREHOUSE, at, published, ran, table
 

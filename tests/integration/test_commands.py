@@ -11,7 +11,7 @@ from airflow_plugin.arguments import arguments_of
 from airflow_plugin.targets import sql_target
 from catalog_core.answers.access import Caller
 from catalog_core.masking import Masker
-from catalog_core.records import Command, Design, Excerpt, JobRef, JobReport, Load, RunError
+from catalog_core.model.records import Command, Design, Excerpt, JobRef, JobReport, Load, RunError
 from catalog_core.store import runs
 from tests.support.catalogs import Client, edges_of, names, outcomes
 from tests.support.reports import at, attempt

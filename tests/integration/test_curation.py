@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from catalog_core.records import DatasetRef, DatasetReport
+from catalog_core.model.records import DatasetRef, DatasetReport
 from tests.support.catalogs import names
 from tests.support.reports import DAY, NAMESPACE, at, columns, done, event, linked_to, owned_by, path, published, table
 

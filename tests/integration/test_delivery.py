@@ -11,7 +11,7 @@ from airflow_plugin.capture.delivery import Courier
 from airflow_plugin.capture.spool import Spool
 from catalog_core.content import canonical
 from catalog_core.errors import UnavailableError
-from catalog_core.records import FORMAT_VERSION, Delivery
+from catalog_core.model.records import FORMAT_VERSION, Delivery
 from demo.local_airflow import free_port, wait_for
 from tests.support.reports import attempt
 from tests.support.servers import Gate, runchain_serve

@@ -2,7 +2,7 @@
 
 import pytest
 
-from catalog_core.records import Code
+from catalog_core.model.records import Code
 from tests.support.catalogs import names
 from tests.support.reports import DAY, at, attempt, call, done, event, published, ran, removed, task_event
 

@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from catalog_core.content import digest_of
-from catalog_core.records import FORMAT_VERSION
+from catalog_core.model.records import FORMAT_VERSION
 from catalog_core.store import schema
 from catalog_core.store.primer import PRIMER
 from tests.support.catalogs import Client

@@ -1,4 +1,4 @@
-from catalog_core.records import SqlTarget
+from catalog_core.model.records import SqlTarget
 from tests.support.catalogs import Client, names
 from tests.support.reports import attempt, call, event, job_event, owned_by, table
 

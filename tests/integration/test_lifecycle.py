@@ -4,7 +4,7 @@ from itertools import permutations
 
 import pytest
 
-from catalog_core.records import DatasetRef, DatasetReport
+from catalog_core.model.records import DatasetRef, DatasetReport
 from tests.support.catalogs import Client, names
 from tests.support.reports import (
     DAY,

@@ -1,4 +1,4 @@
-from catalog_core.records import Design, JobRef, JobReport, SqlScript
+from catalog_core.model.records import Design, JobRef, JobReport, SqlScript
 from tests.support.catalogs import names
 from tests.support.reports import NAMESPACE, WAREHOUSE, at, attempt, call, event, job_event, owned_by, table, task_event
 

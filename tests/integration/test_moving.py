@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from catalog_core.errors import InvalidInputError
-from catalog_core.records import Code, RunError, Setting
+from catalog_core.model.records import Code, RunError, Setting
 from catalog_core.store import memos
 from catalog_core.store.tables import metadata
 from catalog_core.times import now

@@ -5,7 +5,7 @@ import re
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
-from catalog_core.records import JobRef, JobReport
+from catalog_core.model.records import JobRef, JobReport
 from tests.support.catalogs import Client
 from tests.support.reports import at, attempt, call, event, job_event, owned_by, table, task_event
 

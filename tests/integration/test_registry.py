@@ -2,7 +2,7 @@
 
 import pytest
 
-from catalog_core.records import DatasetRef, DatasetReport, Design, JobRef, JobReport, SqlTarget
+from catalog_core.model.records import DatasetRef, DatasetReport, Design, JobRef, JobReport, SqlTarget
 from tests.support.catalogs import names
 from tests.support.reports import DAY, at, columns, done, dropped, linked_to, made, owned_by, path, ran, table
 

@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 
 from catalog_core import client as api
 from catalog_core.cli.main import app
-from catalog_core.records import Code
+from catalog_core.model.records import Code
 from tests.support.atlas import Atlas
 from tests.support.commands import Runchain
 from tests.support.engines import Kafka

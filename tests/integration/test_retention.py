@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 
 from catalog_core.ingest.update import Update
-from catalog_core.records import Code
+from catalog_core.model.records import Code
 from catalog_core.store import removals, sweeping
 from catalog_core.times import now
 from catalog_core.upkeep import retention

@@ -3,7 +3,7 @@
 import psycopg
 import pytest
 
-from catalog_core.records import SqlCall, SqlStatement, SqlTarget
+from catalog_core.model.records import SqlCall, SqlStatement, SqlTarget
 from tests.support.catalogs import Client
 from tests.support.reports import WAREHOUSE, at, attempt, call, event
 

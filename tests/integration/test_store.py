@@ -6,7 +6,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from catalog_core.errors import InvalidInputError, UnavailableError
-from catalog_core.records import Code
+from catalog_core.model.records import Code
 from catalog_core.store import inbox, schema, search_texts
 from catalog_core.store.database import Database
 from catalog_core.store.tables import metadata

@@ -11,7 +11,7 @@ import pytest
 
 from catalog_core.errors import InvalidInputError
 from catalog_core.ingest import batch
-from catalog_core.records import Code, RunError, Setting
+from catalog_core.model.records import Code, RunError, Setting
 from catalog_core.upkeep.purging import purge
 from tests.support.catalogs import Client
 from tests.support.programs import BIN

@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from catalog_core.records import Code, EngineRun, RunError, Setting, SqlTarget, Trigger
+from catalog_core.model.records import Code, EngineRun, RunError, Setting, SqlTarget, Trigger
 from tests.support.catalogs import Client, names
 from tests.support.reports import (
     DAY,

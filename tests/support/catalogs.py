@@ -13,7 +13,7 @@ from catalog_core.api.auth import by_token
 from catalog_core.catalog import Catalog
 from catalog_core.content import canonical
 from catalog_core.ingest.applier import apply_all
-from catalog_core.records import FORMAT_VERSION, Delivery, RunReport
+from catalog_core.model.records import FORMAT_VERSION, Delivery, RunReport
 from catalog_core.settings import load_settings
 from tests.support.reports import NAMESPACE, table
 

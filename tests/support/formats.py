@@ -1,6 +1,6 @@
 """What the frozen databases and spools hold, and what an API schema promises."""
 
-from catalog_core.records import Code, RunError, Setting
+from catalog_core.model.records import Code, RunError, Setting
 from tests.support.programs import ROOT
 from tests.support.reports import DAY, attempt, call, done, ran
 

@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta, timezone
 
-from catalog_core.records import (
+from catalog_core.model.records import (
     Attempt,
     Design,
     JobRef,

@@ -8,8 +8,8 @@ import typer
 from catalog_core import client as public
 from catalog_core.cli.main import app
 from catalog_core.cli.system_commands import PASSWORD_VARIABLE
-from catalog_core.declarations import Policy
-from catalog_core.records import DatasetRef
+from catalog_core.model.declarations import Policy
+from catalog_core.model.records import DatasetRef
 from catalog_core.settings import OPTIONS
 from catalog_core.sources.catalog_file import SECTIONS
 

@@ -17,7 +17,7 @@ from catalog_core.content import Contents, canonical
 from catalog_core.identity.names import Spelling
 from catalog_core.identity.registry import Registry
 from catalog_core.masking import Masker
-from catalog_core.records import Command
+from catalog_core.model.records import Command
 from catalog_core.runs.intent import intent_of
 from catalog_core.sources.commands import read_commands
 from catalog_core.sources.commands.clients import Client

@@ -4,7 +4,7 @@ import pytest
 
 from catalog_core.lineage.transfers import columns_of_transfers, step_of_transfer
 from catalog_core.masking import Masker
-from catalog_core.records import RunSql, Transfer
+from catalog_core.model.records import RunSql, Transfer
 from catalog_core.sources.datax import MAX_TABLES, read_job
 
 SHOP, REPORTS = "jdbc:mysql://db1:3306/shop?useSSL=false", "jdbc:mysql://db2/reports"

@@ -2,7 +2,7 @@ import pytest
 
 from catalog_core.errors import InvalidInputError
 from catalog_core.masking import Masker
-from catalog_core.records import EngineRun, Load
+from catalog_core.model.records import EngineRun, Load
 from catalog_core.sources.engine_logs import MAX_EXCERPT_LENGTH, MAX_PER_KIND, patterns_in, read_log
 
 APPLICATION = "application_1767571200000_0042"

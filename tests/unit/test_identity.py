@@ -9,7 +9,7 @@ from catalog_core.identity.locate import quote_parts
 from catalog_core.identity.names import Spelling
 from catalog_core.identity.registry import Registry
 from catalog_core.identity.systems import SYSTEM_BY_SCHEME
-from catalog_core.records import DatasetRef
+from catalog_core.model.records import DatasetRef
 
 
 def identify(ref, environment):

@@ -5,8 +5,8 @@ from typing import Any, Literal
 from uuid import UUID
 
 from catalog_core.answers.models.names import Column, DatasetName, Job, Model, Run
-from catalog_core.declarations import Relation
-from catalog_core.records import Aspect
+from catalog_core.model.declarations import Relation
+from catalog_core.model.records import Aspect
 
 
 class Mapping(Model):

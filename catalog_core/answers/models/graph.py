@@ -7,7 +7,7 @@ from uuid import UUID
 from catalog_core.answers.models.datasets import Dataset
 from catalog_core.answers.models.names import DatasetName, Job, Model
 from catalog_core.lineage.flows import Evidence
-from catalog_core.records import ColumnKind
+from catalog_core.model.records import ColumnKind
 from catalog_core.sql import WriteMode
 
 

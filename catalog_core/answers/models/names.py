@@ -6,7 +6,7 @@ from uuid import UUID
 from pydantic import BaseModel, ConfigDict
 
 from catalog_core.identity.systems import DatasetType
-from catalog_core.records import RunState
+from catalog_core.model.records import RunState
 
 
 class Model(BaseModel):

@@ -7,7 +7,7 @@ from uuid import UUID
 from catalog_core.answers.models.datasets import Dataset
 from catalog_core.answers.models.graph import Impact
 from catalog_core.answers.models.names import Column, DatasetName, Model, Run
-from catalog_core.records import StatementStatus
+from catalog_core.model.records import StatementStatus
 from catalog_core.runs.changes import ChangeKind
 from catalog_core.runs.ledger import Outcome
 

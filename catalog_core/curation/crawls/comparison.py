@@ -9,10 +9,10 @@ import sqlalchemy as sa
 from catalog_core.answers.models.systems import Crawled
 from catalog_core.curation.crawls.known import Known, load_known, signs_of
 from catalog_core.curation.crawls.reports import Reports, aspects_of
-from catalog_core.declarations import Ending
 from catalog_core.identity.names import Identity, Spelling, key_of, split_qualified_name
 from catalog_core.identity.recreation import judge
-from catalog_core.records import Aspect, JobRef, Record
+from catalog_core.model.declarations import Ending
+from catalog_core.model.records import Aspect, JobRef, Record
 from catalog_core.sources.crawlers.findings import Crawl, Parts, Table
 from catalog_core.store import bindings, crawled, datasets, declarations, reviews
 from catalog_core.store.reviews import Question

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from catalog_core.identity.profiles import Remark, leading
 from catalog_core.identity.recreation import Signs
-from catalog_core.records import Aspect, JobRef
+from catalog_core.model.records import Aspect, JobRef
 from catalog_core.store import datasets, edges, jobs, observations
 from catalog_core.store.batches import Row
 from catalog_core.store.edges import EdgeFilter

@@ -8,7 +8,7 @@ import msgspec
 from catalog_core.addresses import without_credentials
 from catalog_core.content import canonical, digest_of
 from catalog_core.identity.locate import quote_parts
-from catalog_core.records import (
+from catalog_core.model.records import (
     Aspect,
     DatasetRef,
     DatasetReport,

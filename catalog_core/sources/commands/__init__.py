@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from catalog_core import sql
-from catalog_core.records import Action, Command
+from catalog_core.model.records import Action, Command
 from catalog_core.sources.commands.calls import Finding, UnreadableError
 from catalog_core.sources.commands.shell import Shell
 from catalog_core.sources.commands.words import Variables

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from catalog_core.errors import RunchainError
+from catalog_core.model.records import Action
 from catalog_core.places import UNKNOWN, is_known
-from catalog_core.records import Action
 
 Finding = Action | str
 """Something that a command does, or a sentence on what cannot be seen of it."""

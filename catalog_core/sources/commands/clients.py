@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from urllib.parse import unquote
 
 from catalog_core.addresses import without_credentials
+from catalog_core.model.records import RunSql, SqlScript, SqlTarget
 from catalog_core.places import UNKNOWN, is_known, on_host, search_path_in, unnamed
-from catalog_core.records import RunSql, SqlScript, SqlTarget
 from catalog_core.sources.commands.calls import OPERAND, Call, Finding, UnreadableError, options_in
 from catalog_core.sources.sql_variables import with_hive_variables, with_psql_variables
 

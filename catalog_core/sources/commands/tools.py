@@ -3,8 +3,8 @@
 import shlex
 from collections.abc import Callable, Iterator
 
+from catalog_core.model.records import DATAX, Transfer
 from catalog_core.places import is_known, path_at, unnamed
-from catalog_core.records import DATAX, Transfer
 from catalog_core.sources.commands.calls import OPERAND, Call, Finding, UnreadableError, options_in, shown
 from catalog_core.sources.commands.clients import Client
 from catalog_core.sources.datax import read_job

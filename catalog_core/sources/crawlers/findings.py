@@ -6,7 +6,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from catalog_core.records import DatasetRef, Id, Name, Time, Value
+from catalog_core.model.records import DatasetRef, Id, Name, Time, Value
 
 Parts = tuple[str, ...]
 

@@ -10,7 +10,7 @@ from thrift.protocol.TBinaryProtocol import TBinaryProtocol
 from thrift.transport.TSocket import TSocket
 from thrift.transport.TTransport import TBufferedTransport
 
-from catalog_core.records import DatasetRef
+from catalog_core.model.records import DatasetRef
 from catalog_core.sources.crawlers.findings import Column, Parts, Site, Table
 from catalog_core.sources.crawlers.survey import Survey, create_view, quoted
 from catalog_core.sources.servers import CONNECT_SECONDS, READ_SECONDS, Server

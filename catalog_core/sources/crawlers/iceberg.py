@@ -10,7 +10,7 @@ from pyiceberg.utils.config import Config
 from catalog_core.addresses import without_credentials
 from catalog_core.content import canonical, digest_of
 from catalog_core.errors import InvalidInputError
-from catalog_core.records import DatasetRef
+from catalog_core.model.records import DatasetRef
 from catalog_core.sources.crawlers.findings import Column, Parts, Site, Table
 from catalog_core.sources.crawlers.sqlite import only_reading
 from catalog_core.sources.crawlers.survey import Survey, quoted

@@ -55,7 +55,7 @@ def main():
     if failed:
         say("ERROR", "Engine", "\n\n经DataX智能分析,该任务最可能的错误原因是:")
         error = "com.alibaba.datax.common.exception.DataXException: Code:[Framework-14], Description:[脏数据过多]."
-        print(f"{error}  - 脏数据条数检查不通过，限制是[0]条，但实际上捕获了[1]条.")  # noqa: RUF001
+        print(f"{error}  - 脏数据条数检查不通过，限制是[0]条，但实际上捕获了[1]条.")
         sys.exit(1)
     say("INFO", "JobContainer", "")
     print(f"{'读出记录总数':<26}: {written:>19}\n{'读写失败总数':<26}: {failed:>19}")

@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 
 from catalog_core.errors import OutsideSystemError, UnavailableError
-from catalog_core.records import SqlTarget
+from catalog_core.model.records import SqlTarget
 from demo.local_airflow import wait_for
 from tests.support.engines import Kafka
 from tests.support.reports import attempt, call

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from catalog_core.errors import NotFoundError, OutsideSystemError
-from catalog_core.records import SqlTarget
+from catalog_core.model.records import SqlTarget
 from tests.support.atlas import Atlas
 from tests.support.catalogs import names
 from tests.support.commands import Runchain

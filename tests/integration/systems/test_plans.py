@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from catalog_core.curation.planning import Planner
-from catalog_core.records import JobRef, JobReport, SqlTarget
+from catalog_core.model.records import JobRef, JobReport, SqlTarget
 from catalog_core.sources.servers import Server
 from catalog_core.sql.plannable import plannable_writes
 from catalog_core.times import now

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
-from catalog_core.records import DatasetRef, Id, Name, Time
+from catalog_core.model.records import DatasetRef, Id, Name, Time
 
 Word = Annotated[str, Meta(min_length=1, max_length=250)]
 Words = Annotated[tuple[Word, ...], Meta(max_length=1_000)]

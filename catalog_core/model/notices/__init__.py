@@ -1,0 +1,75 @@
+"""Blind spots, endings, reasons and causes, as codes with arguments. They become sentences only when they are shown.
+
+To add one, give it a row in the `of_` module of its subject.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Literal, get_args
+
+from msgspec import Struct
+
+from catalog_core.model.notices import of_catalog, of_check, of_sql
+from catalog_core.model.notices.kinds import Conclusion, Kind
+
+__all__ = ["KINDS", "Conclusion", "Language", "Notice", "doubting", "listed", "notice"]
+
+Language = Literal["en", "zh"]
+
+KINDS: dict[str, Kind] = of_catalog.KINDS | of_check.KINDS | of_sql.KINDS
+
+_COMMA = {"en": ", ", "zh": "、"}
+
+
+class Notice(Struct, frozen=True, omit_defaults=True):
+    """Something that is said of a run, a job or an answer.
+
+    >>> notice("and_more", items=("a", "b"), count=1_200).say("en")
+    'a, b and 1,200 more'
+    """
+
+    code: str
+    args: "dict[str, Argument]" = {}
+
+    def __hash__(self) -> int:
+        return hash((self.code, frozenset(self.args.items())))
+
+    @property
+    def doubts(self) -> tuple[Conclusion, ...]:
+        return self._kind.doubts
+
+    def say(self, language: Language = "en") -> str:
+        forms = (self._kind.chinese if language == "zh" else self._kind.english).split("|")
+        words = {name: _say(value, language) for name, value in self.args.items()}
+        return forms[0 if self.args.get("count") == 1 else -1].format_map(defaultdict(str, words, code=self.code))
+
+    @property
+    def _kind(self) -> Kind:
+        """A newer worker may send a code that this server lacks, and that could bear on anything."""
+        return KINDS.get(self.code) or Kind("A worker reported {code}.", "Worker 报告了 {code}。", get_args(Conclusion))
+
+
+Argument = str | int | Notice | tuple[str | Notice, ...]
+
+
+def notice(code: str, /, **args: Argument) -> Notice:
+    return Notice(code, args)
+
+
+def listed(items: Sequence[str | Notice], most: int) -> Argument:
+    """The first few items, and a count of the rest."""
+    if len(items) <= most:
+        return tuple(items)
+    return notice("and_more", items=tuple(items[:most]), count=len(items) - most)
+
+
+def doubting(conclusion: Conclusion, notices: Iterable[Notice]) -> list[Notice]:
+    return [each for each in notices if conclusion in each.doubts]
+
+
+def _say(value: Argument, language: Language) -> str:
+    if isinstance(value, Notice):
+        return value.say(language)
+    if isinstance(value, tuple):
+        return _COMMA[language].join(_say(item, language) for item in value)
+    return f"{value:,}" if isinstance(value, int) else value
