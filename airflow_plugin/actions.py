@@ -11,6 +11,7 @@ import msgspec
 from airflow_plugin.arguments import COMMAND, Arguments, texts_in
 from airflow_plugin.targets import overridden
 from catalog_core.masking import Masker
+from catalog_core.model.notices import Notice, notice
 from catalog_core.model.records import Action, Command, RunSql, SqlScript, SqlTarget, Transfer
 from catalog_core.places import known_partition, table_at, unnamed
 from catalog_core.sources.sql_variables import with_hive_variables
@@ -40,11 +41,11 @@ def has_actions(arguments: Arguments) -> bool:
     return bool(COMMAND in arguments or _is_hive(arguments) or _is_spark(arguments) or _table_argument(arguments))
 
 
-def actions_of(arguments: Arguments, find: FindServer, masker: Masker, gaps: list[str]) -> Iterator[Action]:
+def actions_of(arguments: Arguments, find: FindServer, masker: Masker, notices: list[Notice]) -> Iterator[Action]:
     def server(name: str) -> SqlTarget | None:
         conn_id = arguments.get(name)
         if not (found := find(conn_id) if isinstance(conn_id, str) else None):
-            gaps.append(f"Nothing shows yet where its connection {conn_id or name} points, and so its tables.")
+            notices.append(notice("server_unknown", connection=str(conn_id or name)))
         return found
 
     def script(name: str, target: SqlTarget | None) -> list[SqlScript]:
@@ -61,9 +62,9 @@ def actions_of(arguments: Arguments, find: FindServer, masker: Masker, gaps: lis
         target = server(names.conn_id)
         table = target and table_at(target, str(arguments[table_argument]))
         if target and not table:
-            gaps.append("It writes a table that only the run knows.")
+            notices.append(notice("target_at_runtime"))
         if "sql" not in arguments:
-            gaps.append("Where it takes its rows from is not known.")
+            notices.append(notice("source_unknown"))
         given = arguments.get("partition") or {}
         partition = known_partition((key, masker.text(value)) for key, value in given.items())
         yield from map(RunSql, script(names.before, target))

@@ -26,7 +26,9 @@ class Contents(dict[str, bytes]):
     """Values waiting to be stored, by digest."""
 
     def put(self, value: Any) -> str:
-        data = canonical(value)
+        return self.put_json(canonical(value))
+
+    def put_json(self, data: bytes) -> str:
         digest = digest_of(data)
         self[digest] = data
         return digest

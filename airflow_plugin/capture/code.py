@@ -9,7 +9,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from airflow_plugin import compat
+from airflow_plugin.arguments import texts_in
 from catalog_core.masking import Masker, storable
+from catalog_core.model.notices import Notice, notice
 from catalog_core.model.records import SQL_SUFFIXES, Code
 
 MAX_FILE_BYTES = 1_000_000
@@ -21,12 +24,13 @@ _LIBRARIES = ("/site-packages/", "/dist-packages/")
 
 
 class CodeCollector:
-    def __init__(self, task_instance: Any, gaps: list[str]) -> None:
-        bundle = task_instance.bundle_instance
-        self._root = Path(bundle.path)
-        self._commit = str(bundle.version) if bundle.version else None
+    def __init__(self, task_instance: Any, notices: list[Notice]) -> None:
+        bundle = getattr(task_instance, "bundle_instance", None)  # `airflow dags test` gives it none.
+        self._root = Path(bundle.path) if bundle else _root_of(task_instance.task.dag)
+        self._commit = str(bundle.version) if bundle and bundle.version else None
+        self._unseen_templates = {} if bundle else dict(_templates_of(task_instance.task))
         self._dag_file = str(task_instance.task.dag.fileloc)
-        self._gaps = gaps
+        self._notices = notices
         self._files: dict[str, str] = {}
         self._modified: dict[str, datetime] = {}
         self._paths: set[str] = set()
@@ -37,6 +41,7 @@ class CodeCollector:
 
         A file is read and masked once, so its text does not depend on how many secrets the task goes on to fetch.
         """
+        templates = {**self._unseen_templates, **templates}
         new = [
             path for path in (self._dag_file, *sorted(templates), *sorted(self._modules())) if path not in self._paths
         ]
@@ -45,7 +50,7 @@ class CodeCollector:
             name = self._name(Path(path))
             text = templates[path] if path in templates else self._read(path)
             if text is None or len(text) > min(MAX_FILE_BYTES, self._room):
-                self._gaps.append(f"{name} is too large or cannot be read, so a change to it would go unseen.")
+                self._notices.append(notice("file_unread", file=name))
                 continue
             self._room -= len(text)
             self._files[name] = masked_file(name, text, masker)
@@ -78,6 +83,22 @@ class CodeCollector:
         except (OSError, KeyError, zipfile.BadZipFile):
             return None
         return data.decode(errors="replace") if len(data) <= MAX_FILE_BYTES else None
+
+
+def _root_of(dag: Any) -> Path:
+    file = Path(dag.fileloc)
+    inside = Path(dag.relative_fileloc or file.name).parts
+    return file.parents[len(inside) - 1] if file.parts[-len(inside) :] == inside else file.parent
+
+
+def _templates_of(task: Any) -> Iterator[tuple[str, str]]:
+    """The path and text of each template file that a task names, for a DAG that was parsed before any probe was on."""
+    given, environment = compat.given_arguments(task), task.dag.get_template_env()
+    for name in (text for field in task.template_fields for text in texts_in(given.get(field))):
+        if name.endswith(tuple(task.template_ext)):
+            with suppress(OSError):
+                text, path, _ = environment.loader.get_source(environment, name)
+                yield path, text
 
 
 def masked_file(name: str, text: str, masker: Masker) -> str:

@@ -11,6 +11,7 @@ from airflow_plugin.arguments import arguments_of
 from airflow_plugin.capture.commands import capture_command
 from airflow_plugin.targets import sql_target
 from catalog_core.masking import Masker
+from catalog_core.model.notices import Notice
 from catalog_core.model.records import Action, RunState, SqlTarget
 
 
@@ -21,16 +22,18 @@ class Intent:
         self._actions: tuple[Action, ...] = ()
         self._began = False
 
-    def report(self, task: Any, state: RunState, masker: Callable[[], Masker], gaps: list[str]) -> tuple[Action, ...]:
+    def report(
+        self, task: Any, state: RunState, masker: Callable[[], Masker], notices: list[Notice]
+    ) -> tuple[Action, ...]:
         """Told at the start, in case the task is killed, and again on success, which shows where its tables are."""
         # A task that fails before it is running has run nothing. With `@task.bash`, the command is known only later.
         self._began |= state == "running"
         if self._began and not self._actions:
-            self._actions = self._read(task, masker, gaps)
+            self._actions = self._read(task, masker, notices)
             return self._actions
         return self._actions if state == "success" else ()
 
-    def _read(self, task: Any, masker: Callable[[], Masker], gaps: list[str]) -> tuple[Action, ...]:
+    def _read(self, task: Any, masker: Callable[[], Masker], notices: list[Notice]) -> tuple[Action, ...]:
         if captured := capture_command(task, masker()):
             command, self.files = captured
             return (command,)
@@ -38,7 +41,7 @@ class Intent:
             return ()
         # The operator will fetch these anyway. Fetched first, their passwords are known in time to be masked.
         servers = {value: _find(value) for name, value in arguments.items() if name.endswith("conn_id")}
-        return tuple(actions_of(arguments, servers.get, masker(), gaps))
+        return tuple(actions_of(arguments, servers.get, masker(), notices))
 
 
 def _find(conn_id: str) -> SqlTarget | None:

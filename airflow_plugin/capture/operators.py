@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from airflow_plugin import compat
+from catalog_core.model.notices import Notice, notice
 from catalog_core.model.records import SQL_FIELDS
 
 
@@ -18,17 +19,17 @@ def is_users_own(value: object) -> bool:
     return callable(value) and not str(getattr(value, "__module__", None)).startswith("airflow.")
 
 
-def hiding_places(task_instance: Any, is_watched: Callable[[object], bool]) -> Iterator[str]:
+def unwatched_parts(task_instance: Any, is_watched: Callable[[object], bool]) -> Iterator[Notice]:
     """Say why a task that is meant to run nothing but its SQL may have done more than was seen."""
     task = task_instance.task
     if not (hasattr(task, "get_db_hook") or set(SQL_FIELDS) & set(task.template_fields)):
         return
     if names := sorted(_own_code(task)):
-        yield f"It has code of its own ({', '.join(names)}), which may do more than its SQL shows."
+        yield notice("own_code", names=tuple(names))
     if (hook := vars(task).get("_hook")) and not is_watched(hook):
-        yield f"Its hook, {type(hook).__name__}, was not watched."
+        yield notice("unwatched_hook", hook=type(hook).__name__)
     if compat.is_resumed(task_instance):
-        yield "It was deferred or rescheduled, and what ran in between was not watched."
+        yield notice("resumed")
 
 
 def _own_code(task: Any) -> set[str]:

@@ -13,20 +13,22 @@ from airflow_plugin.capture import engine_runs, operators, probes
 from airflow_plugin.capture.code import CodeCollector
 from airflow_plugin.capture.courier_setup import ingest_token, make_courier
 from airflow_plugin.capture.intent import Intent
-from airflow_plugin.capture.safety import harmless
+from airflow_plugin.capture.safety import harmless, noted
 from airflow_plugin.capture.snapshot import Snapshot, installed_packages, read_config
 from airflow_plugin.targets import is_database, sql_target
 from catalog_core.addresses import without_credentials
 from catalog_core.masking import MAX_TEXT_LENGTH, Masker
+from catalog_core.model.notices import Notice, notice
 from catalog_core.model.records import (
     FORMAT_VERSION,
     Attempt,
+    BulkLoad,
     Delivery,
     JobRef,
     RunError,
     RunReport,
     RunState,
-    SqlCall,
+    Statement,
     Trigger,
 )
 from catalog_core.sources.event_masking import STAMP_FACET, mask_event
@@ -36,12 +38,12 @@ MAX_TRIGGERS = 200
 
 
 class Recording:
-    """Each part is captured on its own, so one that fails is a gap in the record and not the loss of it."""
+    """Each part is captured on its own, so one that fails is a blind spot, and not the loss of the record."""
 
     def __init__(self, task_instance: Any) -> None:
         self.run_id = str(task_instance.id)
         self._ti = task_instance
-        self._gaps: list[str] = []
+        self._notices: list[Notice] = []
         self._started = self._ended = False
         self._intent = Intent()
         self._own_secrets: set[str] = set()
@@ -63,12 +65,12 @@ class Recording:
     def end(self, state: RunState, error: BaseException | str | None) -> None:
         self._ended = True
         report = replace(self._last_report(state), ended_at=self._ti.end_date or now())
-        with harmless("capture the error", self._gaps):
+        with noted("missed_error", self._notices):
             report = replace(report, error=_describe(error, self._masker()) if error else None)
         self._send(report)
 
     def close(self) -> None:
-        """A task that defers or reschedules stops here without an ending."""
+        """Send what is left to send, and then the spool. A task that defers or reschedules has no ending yet."""
         if not self._ended:
             self._send(self._last_report("running"))
         self._courier.drain()
@@ -76,11 +78,11 @@ class Recording:
     def _last_report(self, state: RunState) -> RunReport:
         """All the SQL goes in this one, so that the ledger is whole even if an earlier report is lost."""
         report, parts = self._report(state), dict[str, Any]()
-        with harmless("capture the SQL statements", self._gaps):
-            parts["calls"] = self._calls()
-            self._gaps += operators.hiding_places(self._ti, probes.hooks.watches)
+        with noted("missed_statements", self._notices):
+            parts["operations"] = self._operations()
+            self._notices += operators.unwatched_parts(self._ti, probes.hooks.watches)
         with harmless("read its engines' ids"):
-            found = dict.fromkeys([*probes.hooks.engine_runs, *engine_runs.held_by(self._ti.task)])
+            found = dict.fromkeys([*probes.seen.engine_runs, *engine_runs.held_by(self._ti.task)])
             parts["engines"] = tuple(found)[-engine_runs.MAX_ENGINE_RUNS :]
         return replace(report, **parts)
 
@@ -90,27 +92,27 @@ class Recording:
         if not self._started:
             # Only once: by the end, the operator may have changed its own fields.
             self._started = True
-            with harmless("capture the config", self._gaps):
+            with noted("missed_config", self._notices):
                 values = read_config(ti)
                 self._own_secrets = set(self._masker().secrets_in(values))
                 parts["config"] = self._snapshot().of(values) | {"packages": installed_packages()}
-        with harmless("capture the task's place in its DAG", self._gaps):
+        with noted("missed_neighbours", self._notices):
             parts["operator"] = operators.class_name(ti.task)
             parts["upstream_tasks"] = tuple(sorted(ti.task.upstream_task_ids))
             parts["triggers"] = _triggers(ti.get_template_context()["dag_run"])
-        with harmless("capture the Variables", self._gaps):
+        with noted("missed_variables", self._notices):
             if probes.seen.variables:
                 parts["config"] |= self._snapshot().of({"variables": dict(probes.seen.variables)})
-        with harmless("capture its command", self._gaps):
-            parts["actions"] = self._intent.report(ti.task, state, self._masker, self._gaps)
-        with harmless("capture the connections", self._gaps):
+        with noted("missed_command", self._notices):
+            parts["actions"] = self._intent.report(ti.task, state, self._masker, self._notices)
+        with noted("missed_connections", self._notices):
             snapshot = self._snapshot()
             used = {conn_id: snapshot.of_connection(found) for conn_id, found in probes.seen.connections.items()}
             parts["config"] |= {"connections": used} if used else {}
             parts["targets"] = tuple(
                 sql_target(found) for found in probes.seen.connections.values() if is_database(found)
             )
-        with harmless("capture the code", self._gaps):
+        with noted("missed_code", self._notices):
             templates = probes.seen.templates
             own = templates.get((ti.dag_id, ti.task_id), {}) | templates.get((None, None), {})
             parts["code"] = self._code.collect(own | self._intent.files, self._masker())
@@ -131,24 +133,26 @@ class Recording:
             **parts,
         )
 
-    def _calls(self) -> tuple[SqlCall, ...]:
-        calls, gaps = probes.take_sql()
-        self._gaps += gaps
-        masker = self._masker()
+    def _operations(self) -> tuple[Statement | BulkLoad, ...]:
+        operations, notices = probes.take_operations()
+        self._notices += notices
+        mask = self._masker().sql
         return tuple(
-            replace(call, statements=tuple(replace(s, sql=masker.sql(s.sql)) for s in call.statements))
-            for call in calls
+            replace(one, sql=mask(one.sql))
+            if isinstance(one, Statement)
+            else replace(one, table=mask(one.table)[:4096])
+            for one in operations
         )
 
     def _send(self, report: RunReport) -> None:
         if not config.settings().capture_code:
             report = replace(report, code=None)
-            self._gaps.append("Its code was not recorded, because the setting capture_code is off.")
+            self._notices.append(notice("code_off"))
         if not config.settings().capture_config:
             report = replace(report, config={})
-            self._gaps.append("Its config was not recorded, because the setting capture_config is off.")
-        gaps = tuple(dict.fromkeys([*probes.seen.gaps, *self._gaps]))
-        self._courier.send(Delivery(FORMAT_VERSION, records=[replace(report, gaps=gaps)]))
+            self._notices.append(notice("config_off"))
+        notices = tuple(dict.fromkeys([*probes.seen.notices, *self._notices]))
+        self._courier.send(Delivery(FORMAT_VERSION, records=[replace(report, notices=notices)]))
 
     def _forward(self, event: Any) -> None:
         """Pass on an event of the OpenLineage provider. This runs in a process that the provider forks."""
@@ -163,14 +167,14 @@ class Recording:
     def _masker(self) -> Masker:
         """Made anew each time, since the task keeps fetching secrets. If this fails, no text is sent."""
         secrets, sensitive_keys = compat.known_secrets()
-        return Masker(secrets, sensitive_keys, inferred=self._own_secrets, gaps=self._gaps)
+        return Masker(secrets, sensitive_keys, inferred=self._own_secrets, notices=self._notices)
 
     def _snapshot(self) -> Snapshot:
         return Snapshot(self._masker(), self._token)
 
     @cached_property
     def _code(self) -> CodeCollector:
-        return CodeCollector(self._ti, self._gaps)
+        return CodeCollector(self._ti, self._notices)
 
 
 def _triggers(dag_run: Any) -> tuple[Trigger, ...]:

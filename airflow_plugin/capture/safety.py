@@ -10,6 +10,7 @@ from types import FrameType
 from typing import Any
 
 from catalog_core.errors import RunchainError
+from catalog_core.model.notices import Argument, Notice, notice
 
 log = logging.getLogger("runchain")
 
@@ -18,15 +19,24 @@ Finish = Callable[[Any, BaseException | None], None]
 
 
 @contextmanager
-def harmless(action: str, gaps: list[str] | None = None) -> Iterator[None]:
-    """Log a failure, note it in `gaps`, and go on. Timeouts and kills are not Exceptions, and pass through."""
+def harmless(action: str) -> Iterator[None]:
+    """Log a failure and go on. Timeouts and kills are not Exceptions, and pass through."""
     try:
         yield
     except Exception as error:
         log.warning("Runchain could not %s: %s", action, _describe(error))
-        gap = f"The worker could not {action} ({type(error).__name__})."
-        if gaps is not None and gap not in gaps:
-            gaps.append(gap)
+
+
+@contextmanager
+def noted(code: str, notices: list[Notice], **args: Argument) -> Iterator[None]:
+    """As `harmless`, and a failure is also a blind spot: the notice with this code is added to `notices`."""
+    try:
+        yield
+    except Exception as error:
+        failure = notice(code, error=type(error).__name__, **args)
+        log.warning("Runchain goes on without part of its record. %s %s", failure.say(), _describe(error))
+        if failure not in notices:
+            notices.append(failure)
 
 
 def _describe(error: Exception) -> str:
@@ -37,8 +47,12 @@ def _describe(error: Exception) -> str:
     return f"{type(error).__name__} at {frame.filename}:{frame.lineno}"
 
 
-def observe(owner: Any, name: str, watcher: Callable[..., Finish | None], gaps: list[str] | None = None) -> None:
-    """Have `watcher` called with the arguments of `owner.name` before each call. It may return a `Finish`."""
+def observe(owner: Any, name: str, watcher: Callable[..., Finish | None], notices: list[Notice] | None = None) -> None:
+    """Have `watcher` called with the arguments of `owner.name` before each call. It may return a `Finish`.
+
+    Where a call that goes unseen could be a write, `notices` is told of a watcher that fails.
+    """
+    missed = [] if notices is None else notices
     original = vars(owner)[name]
     if getattr(original, "runchain_watcher", None) == watcher:
         return
@@ -46,7 +60,7 @@ def observe(owner: Any, name: str, watcher: Callable[..., Finish | None], gaps: 
     @functools.wraps(original)
     def observed(*args: Any, **kwargs: Any) -> Any:
         finish, result, error = None, None, None
-        with harmless(f"watch {name}", gaps):
+        with noted("missed_calls", missed, name=name):
             finish = watcher(*args, **kwargs)
         try:
             result = original(*args, **kwargs)
@@ -55,7 +69,7 @@ def observe(owner: Any, name: str, watcher: Callable[..., Finish | None], gaps: 
             raise
         finally:
             if finish:
-                with harmless(f"watch {name}", gaps):
+                with noted("missed_calls", missed, name=name):
                     finish(result, error)
         return result
 

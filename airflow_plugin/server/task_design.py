@@ -22,6 +22,7 @@ from airflow_plugin.arguments import (
 from airflow_plugin.targets import overridden
 from catalog_core.addresses import web_link, without_credentials
 from catalog_core.masking import Masker
+from catalog_core.model.notices import Notice, notice
 from catalog_core.model.records import SQL_FIELDS, Action, Aspect, DatasetRef, Design, Output, SqlScript, SqlTarget
 from catalog_core.sources.owners import real_owners
 
@@ -56,44 +57,43 @@ def design_of(task: Any, parsed: Arguments, find_target: FindTarget) -> Design:
     whole = {name: value for name, value in published.items() if not (name in parsed and _is_partial(value))}
     # What was last passed on under its id may have been another kind of task's.
     arguments = {name: value for name, value in parsed.items() if name != COMMAND or command_of(task)} | whole
-    gaps: list[str] = []
-    arguments |= {name: list(_whole_texts(arguments[name], gaps)) for name in SQL_ARGUMENTS if name in arguments}
+    notices: list[Notice] = []
+    arguments |= {name: list(_whole_texts(arguments[name], notices)) for name in SQL_ARGUMENTS if name in arguments}
     if runs_command(task) or has_actions(arguments):
-        actions = tuple(_actions(task, arguments, find_target, gaps))
-        own = Design(actions=actions, gaps=tuple(gaps), exhaustive=task.task_type in _PLAIN_OPERATORS)
+        actions = tuple(_actions(task, arguments, find_target, notices))
+        own = Design(actions=actions, notices=tuple(notices), exhaustive=task.task_type in _PLAIN_OPERATORS)
     else:
-        own = _sql_design(task, arguments, find_target, gaps)
+        own = _sql_design(task, arguments, find_target, notices)
     inputs, outputs = tuple(_assets(task.inlets)), tuple(map(Output, _assets(task.outlets)))
     return replace(own, inputs=inputs, outputs=outputs, settings=_settings(task))
 
 
-def _whole_texts(value: Any, gaps: list[str]) -> Iterator[str]:
+def _whole_texts(value: Any, notices: list[Notice]) -> Iterator[str]:
     for text in texts_in(value):
         if is_truncated(text):
-            gaps.append("Its SQL is longer than Airflow publishes, and the DAG processor has not passed it on.")
+            notices.append(notice("sql_unpublished"))
         elif is_file_name(text):
-            gaps.append(f"Airflow does not publish the text of {text}, and the DAG processor has not passed it on.")
+            notices.append(notice("file_unpublished", file=text))
         else:
             yield text
 
 
-def _actions(task: Any, arguments: Arguments, find_target: FindTarget, gaps: list[str]) -> Iterator[Action]:
+def _actions(task: Any, arguments: Arguments, find_target: FindTarget, notices: list[Notice]) -> Iterator[Action]:
     """A command counts only as the DAG processor passes it on, which is where its files are."""
     if runs_command(task) and COMMAND not in arguments:
-        waits = "The DAG processor has not passed its command on yet. It tries each time that it parses the DAG."
-        gaps.append(waits if command_of(task) else "Its command is made as it runs, so only a run shows what it does.")
+        notices.append(notice("command_unpublished") if command_of(task) else notice("command_at_runtime"))
         return
     ids = (value for name, value in arguments.items() if name.endswith("conn_id") and isinstance(value, str))
     reached = {} if COMMAND in arguments else {id: found for id in ids if (found := find_target(id))}
     masker = Masker(found.password for found in reached.values() if found.password)
-    yield from actions_of(arguments, {id: found.target for id, found in reached.items()}.get, masker, gaps)
+    yield from actions_of(arguments, {id: found.target for id, found in reached.items()}.get, masker, notices)
 
 
-def _sql_design(task: Any, arguments: Arguments, find_target: FindTarget, gaps: list[str]) -> Design:
+def _sql_design(task: Any, arguments: Arguments, find_target: FindTarget, notices: list[Notice]) -> Design:
     texts = [text for name in SQL_FIELDS for text in arguments.get(name, ())]
     if SET_LATER in texts:
-        gaps.append("Its SQL is made as it runs, so only a run shows what it does.")
-        return Design(gaps=tuple(gaps))
+        notices.append(notice("sql_at_runtime"))
+        return Design(notices=tuple(notices))
     scripts = []
     conn_id = _conn_id(arguments)
     if texts and conn_id and (reached := find_target(conn_id)):
@@ -102,12 +102,12 @@ def _sql_design(task: Any, arguments: Arguments, find_target: FindTarget, gaps: 
         target = overridden(reached.target, database, options.get("options") if isinstance(options, dict) else None)
         scripts.append(SqlScript(target, tuple(map(Masker(filter(None, [reached.password])).sql, texts))))
     elif texts and conn_id:
-        gaps.append(f"Nothing shows yet where its connection {conn_id} points, and so which tables its SQL means.")
+        notices.append(notice("sql_server_unknown", connection=conn_id))
     elif texts:
-        gaps.append("It does not say which connection its SQL runs on.")
+        notices.append(notice("no_connection"))
     return Design(
         scripts=tuple(scripts),
-        gaps=tuple(gaps),
+        notices=tuple(notices),
         exhaustive=task.task_type in _TOUCH_NO_DATA or (task.task_type == "SQLExecuteQueryOperator" and bool(texts)),
     )
 

@@ -18,11 +18,13 @@ from sqlalchemy.exc import SQLAlchemyError
 from airflow_plugin import compat
 from catalog_core.catalog import Catalog
 from catalog_core.errors import InvalidInputError
+from catalog_core.evidence.reader import Reader
 from catalog_core.masking import Masker
+from catalog_core.model.notices import notice
 from catalog_core.model.records import RunError, RunReport
 from catalog_core.runs.facts import RunFacts
 from catalog_core.sources.engine_logs import LogPattern, patterns_in, read_log
-from catalog_core.store import accounts, contents, runs
+from catalog_core.store import runs
 from catalog_core.times import now
 
 log = logging.getLogger(__name__)
@@ -40,7 +42,7 @@ _MAX_AGE = timedelta(days=7)
 
 
 class _UnreadableError(Exception):
-    """The message is a blind spot."""
+    """Its argument is the blind spot that this leaves."""
 
 
 @dataclass
@@ -62,7 +64,7 @@ class TaskLogs:
             waiting = runs.list_awaiting_log(connection, now() - _MAX_AGE, now() - _SETTLING)
             self._not_before = {id: at for id, at in self._not_before.items() if at > now()}
             due = [run_id for run_id in waiting if run_id not in self._not_before]
-            facts = accounts.load_facts(connection, due[:_LOGS_PER_TURN])
+            facts = Reader(connection).facts(due[:_LOGS_PER_TURN])
         self._not_before |= dict.fromkeys(facts, now() + _RETRY)
         reports = [self._report(run_id, own) for run_id, own in facts.items()]
         self._catalog.intake.accept_records(filter(None, reports), "log reader")
@@ -78,20 +80,19 @@ class TaskLogs:
             job=facts.job,
             attempt=facts.attempt,
             witness="log",
-            state="running",
         )
         try:
             task_log, conf = _fetch(run_id)
         except _UnreadableError as error:
-            return replace(report, gaps=_telling([str(error)], facts)) if now() > facts.ended + _PATIENCE else None
+            return replace(report, notices=error.args) if now() > facts.ended + _PATIENCE else None
         # Airflow has masked what it knew to be secret. It does not know of those in a DAG run's conf.
         secrets, sensitive_keys = compat.known_secrets()
         masker = Masker(secrets, sensitive_keys, inferred=Masker((), sensitive_keys).secrets_in(conf))
-        found, gaps = read_log(task_log.lines, masker, self._patterns), []
+        found, notices = read_log(task_log.lines, masker, self._patterns), []
         if task_log.skipped:
-            gaps.append(f"Its log is long, and {task_log.skipped:,} lines in the middle were not read.")
+            notices.append(notice("log_cut", count=task_log.skipped))
         if found.error and facts.ending.state == "success":
-            gaps.append(f"Line {found.error.line:,} of its log shows an error, so a write may have failed.")
+            notices.append(notice("error_in_log", line=found.error.line))
         error_text = found.explain(task_log.exception) if facts.ending.state == "failed" else None
         return replace(
             report,
@@ -99,14 +100,14 @@ class TaskLogs:
             engines=tuple(found.engines),
             excerpts=tuple(found.excerpts),
             # Across the cut, the end of one statement could pass for that of another.
-            loads=() if task_log.skipped else tuple(found.loads),
-            gaps=_telling(gaps, facts),
+            operations=() if task_log.skipped else tuple(found.loads),
+            notices=tuple(notices),
         )
 
     def _stack_trace(self, facts: RunFacts) -> str | None:
         """The engine's error takes the place of the worker's message, and not of its trace."""
         with self._catalog.database.reading() as connection:
-            return contents.load(connection, facts.error).get("stack_trace") if facts.error else None
+            return Reader(connection).load(facts.error).get("stack_trace") if facts.error else None
 
     @cached_property
     def _patterns(self) -> list[LogPattern]:
@@ -117,11 +118,6 @@ class TaskLogs:
             return []
 
 
-def _telling(gaps: list[str], facts: RunFacts) -> tuple[str, ...]:
-    """A gap casts doubt on a run's ledger, which for other tasks owes nothing to the log."""
-    return tuple(gaps) if facts.uses_engine else ()
-
-
 def _fetch(run_id: str) -> tuple[TaskLog, Any]:
     """Return the attempt's log, and its DAG run's conf."""
     try:
@@ -129,18 +125,18 @@ def _fetch(run_id: str) -> tuple[TaskLog, Any]:
             queries = (select(model).where(column == UUID(run_id)) for model, column in compat.attempt_tables())
             rows = (session.scalar(query.execution_options(**compat.ALL_ATTEMPTS)) for query in queries)
             if (attempt := next(filter(None, rows), None)) is None:
-                raise _UnreadableError("Airflow no longer has this attempt, so its log was not read.")
+                raise _UnreadableError(notice("log_gone"))
             conf, reader = attempt.dag_run.conf, TaskLogReader()
             if compat.local_log_bytes(reader, attempt) > MAX_LOCAL_BYTES:
-                raise _UnreadableError(f"Its log is over {MAX_LOCAL_BYTES >> 20} MiB, and was not read.")
+                raise _UnreadableError(notice("log_too_large", size=MAX_LOCAL_BYTES >> 20))
             messages, _ = reader.read_log_chunks(attempt, attempt.try_number, {"end_of_log": False})
         task_log = task_log_of(messages)
     except (_UnreadableError, SQLAlchemyError):
         raise
     except Exception as error:  # A log handler can fail in any way, and one log must not hold up the rest.
-        raise _UnreadableError(f"Airflow could not read its log ({type(error).__name__}).") from error
+        raise _UnreadableError(notice("log_unreadable", error=type(error).__name__)) from error
     if not task_log.lines:
-        raise _UnreadableError("Airflow found no log of it, so what its engines printed is not known.")
+        raise _UnreadableError(notice("log_missing"))
     return task_log, conf
 
 

@@ -2,9 +2,13 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
+import msgspec
 import sqlalchemy as sa
 
+from catalog_core.answers.models import names
+from catalog_core.evidence.reader import Reader
 from catalog_core.model.notices import Language, Notice
 from catalog_core.settings import Settings
 
@@ -42,12 +46,24 @@ class View:
     caller: Caller
     settings: Settings
 
+    @cached_property
+    def reader(self) -> Reader:
+        return Reader(self.connection)
+
     @property
     def environment(self) -> str:
         return self.settings.environment
 
     def say(self, notice: Notice) -> str:
         return notice.say(self.caller.language)
+
+    def show(self, notice: Notice) -> names.Notice:
+        args = msgspec.to_builtins(notice.args)
+        return names.Notice(code=notice.code, args=args, doubts=list(notice.doubts), text=self.say(notice))
+
+    def notices(self, notices: Iterable[Notice]) -> list[names.Notice]:
+        """Each once, in order."""
+        return list(map(self.show, dict.fromkeys(notices)))
 
     def sentences(self, notices: Iterable[Notice]) -> list[str]:
         """Each once, in order."""

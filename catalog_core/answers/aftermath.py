@@ -10,7 +10,7 @@ from catalog_core.answers.models.graph import Impact
 from catalog_core.answers.models.runs import Affected, Aftermath
 from catalog_core.answers.runs import describe_runs
 from catalog_core.runs.facts import FAILED
-from catalog_core.store import accounts, datasets, history
+from catalog_core.store import datasets, history
 from catalog_core.store.batches import Row
 
 _STATUS: dict[str, Literal["blocked", "failed"]] = {
@@ -20,11 +20,12 @@ _STATUS: dict[str, Literal["blocked", "failed"]] = {
 }
 
 
-def aftermath_of(view: View, row: Row, outputs: Collection[UUID], impact: Impact) -> Aftermath:
-    if row.state not in FAILED:
+def aftermath_of(view: View, row: Row, unwritten: Collection[UUID], impact: Impact) -> Aftermath:
+    """`unwritten` are the datasets that the run should have left whole. A later write that did makes up for it."""
+    if not (row.state in FAILED or (row.broke_off and unwritten)):
         return Aftermath()
     blocked = list(describe_runs(view, _blocked_by(view, row)).values()) if row.task_id else []
-    written = by_name(datasets.load(view.connection, outputs).values())
+    written = by_name(datasets.load(view.connection, unwritten).values())
     missing = [
         d.guid for d in written if not d.temporary and not (d.last_written_at and d.last_written_at >= row.began)
     ]
@@ -43,7 +44,7 @@ def aftermath_of(view: View, row: Row, outputs: Collection[UUID], impact: Impact
 def _blocked_by(view: View, row: Row) -> list[Row]:
     attempts = history.last_tries(history.list_attempts(view.connection, row.dag_id, row.dag_run_id))
     waiting = [attempt for attempt in attempts if attempt.state == "upstream_failed" and attempt.run_id != row.run_id]
-    facts = accounts.load_facts(view.connection, (attempt.run_id for attempt in waiting))
+    facts = view.reader.facts(attempt.run_id for attempt in waiting)
     blocked, level = [], {row.task_id}
     while found := [attempt for attempt in waiting if level.intersection(facts[attempt.run_id].upstream_tasks)]:
         blocked += found

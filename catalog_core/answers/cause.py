@@ -1,87 +1,78 @@
-"""The likeliest cause of a failure, in a sentence."""
+"""Put a failure to the finders of causes, as far as the caller may see it."""
 
-from collections.abc import Iterator, Sequence
-from datetime import timedelta
+from collections.abc import Sequence
 
+from catalog_core.answers.access import View
 from catalog_core.answers.models.names import Run
-from catalog_core.answers.models.runs import Cause, Change, Input, RunDetail
-from catalog_core.answers.runs import label_of
-from catalog_core.runs.facts import FAILED, RunFacts
+from catalog_core.answers.models.runs import Cause, Change, RunDetail
+from catalog_core.answers.runs import describe_runs, label_of
+from catalog_core.answers.supplies import Supply
+from catalog_core.answers.upstream import Upstream
+from catalog_core.diagnosis.causes import ChangeFound, Failure, InputFound, Suspect, find_cause
+from catalog_core.diagnosis.differences import Difference
+from catalog_core.model.notices import notice
+from catalog_core.runs.facts import FAILED
+from catalog_core.store import runs
+from catalog_core.store.batches import Row
 
 
 def cause_of(
-    run: RunDetail, facts: RunFacts, changes: Sequence[Change], inputs: Sequence[Input], root_causes: Sequence[Run]
+    view: View,
+    upstream: Upstream,
+    row: Row,
+    run: RunDetail,
+    baseline: Row | None,
+    changes: Sequence[Change],
+    root_causes: Sequence[Run],
 ) -> Cause | None:
-    def candidates() -> Iterator[Cause]:
-        failures = [
-            Cause(kind="upstream_failure", summary=f"{label_of(root)} failed upstream.", run=root)
-            for root in root_causes
-        ]
-        ending = [Cause(kind="ending", summary=how, run=None)] if (how := facts.ending.learnt) else []
-        if run.state == "upstream_failed":
-            yield from failures
-        if run.state == "upstream_failed" or not run.error:
-            yield from ending
-        yield from (_blame(change, run, inputs) for change in changes if change.mentioned and change.kind != "volume")
-        yield from failures
-        yield from (_empty(item) for item in inputs if "empty" in item.flags)
-        yield from (_blame(change, run, inputs) for change in changes if change.kind != "package")
-        yield from (_stale(item) for item in inputs if "stale" in item.flags)
-        yield from (_blame(change, run, inputs) for change in changes)
-        yield from ending
-
-    return next(candidates(), None) if run.state in FAILED else None
-
-
-def describe_change(change: Change) -> str:
-    key = change.key.partition(".")[2]
-    subjects = {
-        "code": f"The file {change.key} changed",
-        "sql": "Its SQL changed" if change.upstream is None else "The SQL changed",
-        "connection": f"The connection {change.key} changed",
-        "package": f"The package {change.key} went from {change.before or 'absent'} to {change.after or 'absent'}",
-        "config": f"The Variable {key} changed" if change.key.startswith("variables.") else f"{change.key} changed",
-    }
-    if change.kind == "volume":
-        return f"{change.key} got {change.after:,} rows, where {change.before:,} are usual"
-    if change.kind == "schema":
-        return f"{change.key} {_columns(change.before, change.after)}"
-    return subjects[change.kind] + (f" upstream, in {label_of(change.upstream)}" if change.upstream else "")
-
-
-def in_words(span: timedelta) -> str:
-    seconds = max(0, int(span.total_seconds()))
-    size, unit = next(
-        ((s, u) for s, u in ((86_400, "day"), (3_600, "hour"), (60, "minute")) if seconds >= 2 * s), (1, "second")
-    )
-    return f"{seconds // size:,} {unit}{'' if seconds // size == 1 else 's'}"
-
-
-def _columns(before: list[str], after: list[str]) -> str:
-    lost, gained = [c for c in before if c not in after], [c for c in after if c not in before]
-    return " and ".join(
-        f"{verb} {', '.join(columns[:5])}" for verb, columns in (("lost", lost), ("gained", gained)) if columns
-    )
-
-
-def _blame(change: Change, run: RunDetail, inputs: Sequence[Input]) -> Cause:
-    writers = {item.dataset.path: item.producer for item in inputs if change.kind in ("schema", "volume")}
+    if row.state not in FAILED:
+        return None
+    supplies = upstream.supplies(row)
+    writers = [*map(upstream.producer_of, supplies), *(writer for s in supplies for writer, _ in s.failed)]
+    others = [*root_causes, *(change.upstream for change in changes if change.upstream)]
+    shown = describe_runs(view, [writer for writer in writers if writer]) | {other.run_id: other for other in others}
+    # What was empty for the last success too does not explain a failure.
+    usually_empty = {s.dataset.guid for s in upstream.supplies(baseline) if upstream.is_empty(s)} if baseline else set()
     failed_at = run.ended_at or run.started_at
-    when = (
-        f", {in_words(failed_at - change.published_at)} before this failure"
-        if change.published_at and failed_at
-        else ""
+
+    def suspect(run_id: str) -> Suspect:
+        return Suspect(run_id, label_of(shown[run_id])) if run_id in shown else Suspect(None, notice("hidden_run"))
+
+    def is_news(writer: Row) -> bool:
+        """The task has not yet succeeded in spite of it."""
+        return baseline is None or (writer.ended_at or writer.began) > baseline.began
+
+    def input_found(supply: Supply) -> InputFound:
+        return InputFound(
+            path=supply.dataset.path,
+            producer=suspect(supply.write.head_id) if supply.write else None,
+            write=runs.effect_of(supply.write) if supply.write else None,
+            failed_writes=[(suspect(writer.run_id), effect) for writer, effect in supply.failed if is_news(writer)],
+            is_newly_empty=upstream.is_empty(supply) and supply.dataset.guid not in usually_empty,
+            is_stale=upstream.is_stale(supply, row, baseline),
+        )
+
+    def change_found(change: Change) -> ChangeFound:
+        return ChangeFound(
+            difference=difference_of(change),
+            mentioned=change.mentioned,
+            upstream=suspect(change.upstream.run_id) if change.upstream else None,
+            age=failed_at - change.published_at if change.published_at and failed_at else None,
+        )
+
+    failure = Failure(
+        state=run.state,
+        has_error=bool(run.error),
+        reason=upstream.facts(row).ending.reason,
+        changes=list(map(change_found, changes)),
+        inputs=list(map(input_found, supplies)),
+        root_causes=[suspect(root.run_id) for root in root_causes],
     )
-    return Cause(
-        kind="change", summary=f"{describe_change(change)}{when}.", run=change.upstream or writers.get(change.key)
-    )
+    if (cause := find_cause(failure)) is None:
+        return None
+    at_fault = shown.get(cause.run.run_id or "") if cause.run else None
+    return Cause(kind=cause.kind, summary=view.say(cause.summary), notice=view.show(cause.summary), run=at_fault)
 
 
-def _empty(item: Input) -> Cause:
-    return Cause(kind="input", summary=f"The last write to {item.dataset.path} brought no rows.", run=item.producer)
-
-
-def _stale(item: Input) -> Cause:
-    return Cause(
-        kind="input", summary=f"{item.dataset.path} was not written as usual before this run.", run=item.producer
-    )
+def difference_of(change: Change) -> Difference:
+    return Difference(change.kind, change.key, change.before, change.after)

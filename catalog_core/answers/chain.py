@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-import msgspec
 from msgspec.structs import replace
 
 from catalog_core.answers.access import View
@@ -19,17 +18,17 @@ from catalog_core.answers.models.names import Run
 from catalog_core.answers.models.runs import Chain, Flag, Input, Retry, RunDetail, Trigger
 from catalog_core.answers.run_detail import detail_of
 from catalog_core.answers.runs import MAX_FAMILY, Family, describe_runs, get_family, get_run_row
-from catalog_core.answers.status import lag_blind_spots
+from catalog_core.answers.status import lag_notices
 from catalog_core.answers.supplies import Supply
 from catalog_core.answers.upstream import MAX_RUNS, Upstream
 from catalog_core.content import Contents
-from catalog_core.lineage.design import Blueprint
+from catalog_core.diagnosis.retry import judge
 from catalog_core.lineage.flows import NOWHERE
-from catalog_core.lineage.reported_sql import target_of
-from catalog_core.model.records import SqlCall, SqlStatement
-from catalog_core.runs.ledger import LedgerEntry, ledger_of
-from catalog_core.runs.retry import judge
-from catalog_core.store import accounts, contents, edges, history, jobs
+from catalog_core.model.notices import Notice, notice
+from catalog_core.runs.facts import FAILED, RunFacts
+from catalog_core.runs.ledger import ledger_of
+from catalog_core.runs.reports import quoted_statement
+from catalog_core.store import edges, history, jobs
 from catalog_core.store.batches import Row
 from catalog_core.store.edges import EdgeFilter
 
@@ -57,14 +56,14 @@ def get_chain(view: View, run_id: str, baseline_id: str | None = None) -> Chain:
     owners = [*run.job.owners, *(owner for root in roots for owner in culprits[root.job_guid].owners)]
     owners += [*(owner for item in inputs for owner in item.dataset.owners), *impact.owners]
     producers = {item.producer.run_id: item.producer for item in inputs if item.producer}
-    blind_spots = [
-        *_blind_spots(view, family, run, baseline),
-        *_unseen_upstream(upstream, len(roots) - len(root_causes)),
-    ]
+    notices = [*_blind_spots(view, family, run, baseline), *_unseen_upstream(upstream, len(roots) - len(root_causes))]
+    # Of a run that was marked as a success, only the damage counts.
+    unwritten = outputs - {write.guid for write in run.writes if write.mode == "ddl" and write.guid not in usual}
+    unwritten = unwritten if row.state in FAILED else {write.guid for write in run.writes if write.possibly_partial}
     return Chain(
         run=run,
         tries=shown(tries),
-        cause=cause_of(run, family.facts, changes, inputs, root_causes),
+        cause=cause_of(view, upstream, row, run, baseline, changes, root_causes),
         baseline_run_id=baseline.run_id if baseline else None,
         baseline=next(iter(shown([baseline])), None),
         changes=changes,
@@ -76,11 +75,11 @@ def get_chain(view: View, run_id: str, baseline_id: str | None = None) -> Chain:
         retry=_retry(view, tries),
         engines=list_engines(view, family, run),
         impact=impact,
-        aftermath=aftermath_of(view, row, outputs, impact),
+        aftermath=aftermath_of(view, row, unwritten, impact),
         owners=list(dict.fromkeys(owners)),
         contacts=impact.contacts
         | contacts_of(view, owners, [*culprits, *(r.job.guid for r in (run, *producers.values()))]),
-        blind_spots=[*blind_spots, *impact.blind_spots, *lag_blind_spots(view)],
+        notices=[*view.notices(notices), *impact.notices, *view.notices(lag_notices(view))],
     )
 
 
@@ -90,12 +89,12 @@ def _inputs(view: View, upstream: Upstream, row: Row, baseline: Row | None) -> l
 
     def item(supply: Supply) -> Input:
         producer, write = upstream.producer_of(supply), supply.write
-        # A table that is often given nothing is not empty for that.
-        is_empty = write and write.rows == 0 and all(earlier.rows != 0 for earlier in upstream.earlier_writes(supply))
+        failed_writes = [effect for _, effect in supply.failed if effect]
         flags: dict[Flag, object] = {
             "last_write_failed": supply.failed,
             "being_written": supply.being_written,
-            "empty": is_empty,
+            "empty": upstream.is_empty(supply),
+            "partial": any(effect.held and effect.leaves == "partial" for effect in failed_writes),
             "stale": upstream.is_stale(supply, row, baseline),
         }
         return Input(
@@ -106,71 +105,62 @@ def _inputs(view: View, upstream: Upstream, row: Row, baseline: Row | None) -> l
             written_at=write.at if write else None,
             rows=write.rows if write else None,
             flags=[flag for flag, holds in flags.items() if holds],
-            failed_writers=list(describe_runs(view, supply.failed).values()),
+            failed_writers=list(describe_runs(view, [writer for writer, _ in supply.failed]).values()),
         )
 
     return [item(supply) for supply in supplies]
 
 
 def _retry(view: View, tries: Sequence[Row]) -> Retry:
-    families, names = [get_family(view, attempt.run_id) for attempt in tries], Names(view)
-    facts = [
-        one.facts if one.facts.code or one.facts.ledger else replace(one.facts, watched=_quoted_sql(view, one))
-        for one in families
-    ]
+    names = Names(view)
+    facts = [_with_quoted_sql(view, get_family(view, attempt.run_id)) for attempt in tries]
     verdict, reasons = judge(facts, lambda run, ref: names.identity(run.spelling(ref)))
-    return Retry(verdict=verdict, reasons=reasons)
+    return Retry(verdict=verdict, notices=view.notices(reasons))
 
 
-def _quoted_sql(view: View, family: Family) -> tuple[LedgerEntry, ...]:
-    """Where no worker saw it, the SQL of its runs that succeeded stands in for the ledger."""
-    calls = (
-        SqlCall(
-            target,
-            (SqlStatement(contents.load(view.connection, facts.sql.value), "done"),),
-            facts.began,
-            facts.ended,
-            True,
-            "at_end",
-        )
-        for facts in sorted(family.facts_by_id.values(), key=lambda facts: facts.began)
-        if facts.sql and facts.ran_to_success and (target := target_of([output.dataset for output in facts.outputs]))
+def _with_quoted_sql(view: View, family: Family) -> RunFacts:
+    """Where no worker saw a run, the SQL that its events and those of its children quote stands in for the ledger."""
+    if "worker" in family.facts.witnesses or family.facts.ledger:
+        return family.facts
+    members = sorted(family.facts_by_id.values(), key=lambda facts: facts.began)
+    quoted = (quoted_statement(facts, view.reader.load(facts.sql.value)) for facts in members if facts.sql)
+    return replace(
+        family.facts, watched=tuple(entry for one in quoted if one for entry in ledger_of([one], Contents()))
     )
-    return tuple(entry for call in calls for entry in ledger_of(call, Contents()))
 
 
-def _blind_spots(view: View, family: Family, run: RunDetail, baseline: Row | None) -> Iterator[str]:
+def _blind_spots(view: View, family: Family, run: RunDetail, baseline: Row | None) -> Iterator[Notice]:
     facts = family.facts
     if run.state == "upstream_failed":
-        yield "It never started, because a task before it failed."
+        yield notice("blocked")
     elif facts.imported and not facts.code:
-        yield "It ran before Runchain was installed, so there is no snapshot of its code and config."
-    elif not facts.code:
-        yield "No worker recorded this run's code, so it cannot be compared."
-    elif "worker" not in facts.endings and run.state != "running":
-        yield "The worker never reported how it ended, as after a kill. Its statements and writes are unknown."
+        yield notice("imported")
+    elif not (facts.code or facts.doubts("code")):
+        yield notice("no_code")
+    if "worker" in facts.witnesses and "worker" not in facts.endings and run.state != "running":
+        yield notice("worker_silent")
     if run.silent:
-        yield "It never reported an end, and has been silent for a long time."
+        yield notice("silent")
     if not baseline:
-        yield "There is no earlier success to compare with."
-    elif facts.code and not accounts.load_facts(view.connection, [baseline.run_id])[baseline.run_id].code:
-        yield "The run that it is compared with has no snapshot, so changes to code and config would go unseen."
-    if not (run.reads or run.writes or run.statements) and run.state != "upstream_failed":
-        yield "Nothing shows what it read or wrote. Raw cursors and other clients go unseen."
-        yield from _design_gaps(view, family.row)
+        yield notice("no_baseline")
+    elif facts.code and not (before := view.reader.facts_of(baseline.run_id)).code:
+        yield notice("baseline_without_code") if before.config else notice("bare_baseline")
+    if not (run.reads or run.writes or run.operations) and run.state != "upstream_failed":
+        yield notice("nothing_seen")
+        yield from _design_notices(view, family.row)
     if family.truncated:
-        yield f"Only {MAX_FAMILY:,} of its child runs were read."
-    yield from facts.gaps
-    yield from dict.fromkeys(reason for entry in facts.ledger for step in entry.steps for reason in step.unresolved)
+        yield notice("many_children", count=MAX_FAMILY)
+    yield from facts.notices
+    yield from (reason for entry in facts.ledger for step in entry.steps for reason in step.unresolved)
 
 
-def _unseen_upstream(upstream: Upstream, hidden: int) -> Iterator[str]:
+def _unseen_upstream(upstream: Upstream, hidden: int) -> Iterator[Notice]:
     if hidden:
-        yield f"{hidden:,} failed run(s) upstream are in DAGs that you may not see. Their owners are listed."
+        yield notice("hidden_failures", count=hidden)
     if upstream.truncated:
-        yield f"Only {MAX_RUNS:,} runs upstream were looked into."
+        yield notice("far_upstream", count=MAX_RUNS)
 
 
-def _design_gaps(view: View, row: Row) -> tuple[str, ...]:
+def _design_notices(view: View, row: Row) -> tuple[Notice, ...]:
     versions = [v for v in jobs.list_versions(view.connection, [row.job_guid]) if v.published_at <= row.began]
-    return msgspec.convert(contents.load(view.connection, versions[-1].digest), Blueprint).gaps if versions else ()
+    return view.reader.design(versions[-1]).notices if versions else ()

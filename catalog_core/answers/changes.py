@@ -10,12 +10,12 @@ from catalog_core.answers.access import View
 from catalog_core.answers.code import modified_times, publications_of
 from catalog_core.answers.models.runs import Change, RunDetail
 from catalog_core.answers.run_detail import schemas_of
-from catalog_core.answers.runs import content_loader, describe_runs, get_family
+from catalog_core.answers.runs import describe_runs, get_family
 from catalog_core.answers.upstream import MAX_RUNS, Upstream
+from catalog_core.diagnosis.differences import Difference, differences, schema_difference, volume_difference
+from catalog_core.diagnosis.mentions import Mention, mention_of, rank_of
+from catalog_core.model.notices import Notice, notice
 from catalog_core.model.records import SQL_SUFFIXES
-from catalog_core.runs.changes import Difference, differences
-from catalog_core.runs.data_changes import schema_difference, volume_difference
-from catalog_core.runs.suspicion import Mention, mention_of, rank_of
 from catalog_core.store import jobs
 from catalog_core.store.batches import Row
 
@@ -51,7 +51,7 @@ def list_changes(view: View, upstream: Upstream, row: Row, run: RunDetail, basel
 
 def _between(view: View, upstream: Upstream, before: Row, after: Row, distance: int) -> Iterator[_Found]:
     old, new = upstream.facts(before), upstream.facts(after)
-    found = [*differences(old, new, content_loader(view)), *_in_scheduling(view, before, after)]
+    found = [*differences(old, new, view.reader.load), *_in_scheduling(view, before, after)]
     modified = modified_times(view, new) if found else {}
     published = publications_of(view, after) if found else []
     edits = [modified[d.key] for d in found if d.kind == "code" and d.key in modified]
@@ -65,11 +65,11 @@ def _between(view: View, upstream: Upstream, before: Row, after: Row, distance: 
 
 
 def _in_scheduling(view: View, before: Row, after: Row) -> Iterator[Difference]:
-    versions, load = jobs.list_versions(view.connection, [after.job_guid]), content_loader(view)
+    versions = jobs.list_versions(view.connection, [after.job_guid])
 
     def settings_of(run: Row) -> dict[str, Any]:
         current = [version for version in versions if version.published_at <= run.began][-1:]
-        return {key: value for version in current for key, value in load(version.digest).get("settings", {}).items()}
+        return {key: value for version in current for key, value in view.reader.design(version).settings.items()}
 
     old, new = settings_of(before), settings_of(after)
     changed = (key for key in _SCHEDULING if old and new and old.get(key) != new.get(key))
@@ -132,29 +132,29 @@ def _without_echoes(found: list[_Found]) -> Iterator[_Found]:
 def _change(view: View, found: _Found, mention: Mention) -> Change:
     difference = found.difference
     before, after = difference.before, difference.after
-    note = "A masked secret in it changed." if difference.secret_changed else None
-    if right := _missing_right(view, difference):
-        before, after, note = None, None, f"Changed. To see how, you need the right to read {right}."
+    note = notice("secret_changed") if difference.secret_changed else None
+    if closed := _missing_right(view, difference):
+        before, after, note = None, None, closed
     return Change(
         kind=difference.kind,
         key=difference.key,
         before=before,
         after=after,
         diff=_diff(before, after),
-        note=note,
+        note=view.say(note) if note else None,
         mentioned=mention > Mention.NONE,
         published_at=found.published_at,
         upstream=describe_runs(view, [found.run])[found.run.run_id] if found.distance else None,
     )
 
 
-def _missing_right(view: View, difference: Difference) -> str | None:
+def _missing_right(view: View, difference: Difference) -> Notice | None:
     if difference.kind == "code" and not view.caller.may_read_code:
-        return "the code of all DAGs"
+        return notice("code_closed")
     if difference.kind == "connection" and not view.caller.may_read_connections:
-        return "connections"
+        return notice("connections_closed")
     is_variable = difference.kind == "config" and difference.key.startswith("variables.")
-    return "Variables" if is_variable and not view.caller.may_read_variables else None
+    return notice("variables_closed") if is_variable and not view.caller.may_read_variables else None
 
 
 def _diff(before: object, after: object) -> str | None:

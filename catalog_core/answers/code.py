@@ -6,10 +6,10 @@ import msgspec
 
 from catalog_core.answers.access import View
 from catalog_core.answers.models.runs import CodeVersion, File, Files
-from catalog_core.answers.runs import content_loader, get_run_row
+from catalog_core.answers.runs import get_run_row
 from catalog_core.errors import ForbiddenError
 from catalog_core.runs.facts import RunFacts
-from catalog_core.store import accounts, contents, dag_files, history, jobs
+from catalog_core.store import dag_files, history, jobs
 from catalog_core.store.batches import Row
 
 
@@ -17,9 +17,9 @@ def get_files(view: View, run_id: str) -> Files:
     row = get_run_row(view, run_id)
     if not view.caller.may_read_code:
         raise ForbiddenError("One file can serve several DAGs, so this needs the right to read the code of all.")
-    code = accounts.load_facts(view.connection, [row.run_id])[row.run_id].code
-    digests: dict[str, str] = contents.load(view.connection, code.value.digest) if code else {}
-    texts = contents.load_many(view.connection, digests.values())
+    code = view.reader.facts_of(row.run_id).code
+    digests: dict[str, str] = view.reader.load(code.value.digest) if code else {}
+    texts = view.reader.load_many(digests.values())
     return Files(files=[File(path=path, text=texts[digest]) for path, digest in sorted(digests.items())])
 
 
@@ -33,7 +33,7 @@ def code_version_of(view: View, row: Row, facts: RunFacts) -> CodeVersion | None
     return CodeVersion(
         digest=code.digest,
         commit=code.commit,
-        files=sorted(contents.load(view.connection, code.digest)),
+        files=sorted(view.reader.load(code.digest)),
         published_at=max(earlier, default=None),
         superseded_at=min(later) if later else _edited_since(view, row, code.digest),
     )
@@ -48,14 +48,14 @@ def publications_of(view: View, row: Row) -> list[datetime]:
 
 def modified_times(view: View, facts: RunFacts) -> dict[str, datetime]:
     digest = facts.code.value.modified if facts.code else None
-    return msgspec.convert(contents.load(view.connection, digest), dict[str, datetime]) if digest else {}
+    return msgspec.convert(view.reader.load(digest), dict[str, datetime]) if digest else {}
 
 
 def _edited_since(view: View, row: Row, digest: str) -> datetime | None:
     """Airflow does not notice an edit to an imported module. The next run shows it."""
     if (later := history.find_later_code(view.connection, row)) is None or later.code == digest:
         return None
-    facts, load = accounts.load_facts(view.connection, [later.run_id])[later.run_id], content_loader(view)
+    facts, load = view.reader.facts_of(later.run_id), view.reader.load
     old, new = load(digest), load(facts.code.value.digest) if facts.code else {}
     modified = modified_times(view, facts)
     edits = (modified.get(path, later.began) for path in old.keys() & new.keys() if old[path] != new[path])

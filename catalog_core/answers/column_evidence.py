@@ -11,16 +11,14 @@ import msgspec
 from catalog_core import sql
 from catalog_core.answers.access import View
 from catalog_core.answers.lookup import Names
-from catalog_core.answers.runs import content_loader
 from catalog_core.identity.names import Spelling
 from catalog_core.lineage import reported_sql
 from catalog_core.lineage.columns import ANY, Feed, Trace
-from catalog_core.lineage.design import Blueprint
 from catalog_core.lineage.steps import ref_of
 from catalog_core.model.records import PLANNER, ColumnFlow, DatasetRef, SqlScript
 from catalog_core.runs.assumed_names import corrections_of
 from catalog_core.runs.facts import RunFacts
-from catalog_core.store import accounts, datasets, edges, jobs, runs
+from catalog_core.store import datasets, edges, jobs, runs
 from catalog_core.store.edges import Hop
 
 Spell = Callable[[DatasetRef], Spelling | None]
@@ -32,7 +30,8 @@ class ColumnEvidence:
         self._reference = cache(self._find_reference)
         self._connection = view.connection
         self._names = Names(view)
-        self._load = content_loader(view)
+        self._reader = view.reader
+        self._load = view.reader.load
         self._traces: dict[tuple[UUID, str], Trace[Spelling]] = {}
 
     def feeds(self, hop: Hop) -> set[Feed] | None:
@@ -66,13 +65,13 @@ class ColumnEvidence:
                 self._add_version(trace, hop.job_guid, reference)
             elif hop.evidence != "manual" and hop.collector != PLANNER:
                 head_id = runs.load(self._connection, [reference])[reference].head_id
-                self._add_runs(trace, accounts.load_facts(self._connection, {reference, head_id}).values())
+                self._add_runs(trace, self._reader.facts({reference, head_id}).values())
             trace.bridge(lambda spelling: all(binding.temporary for binding in self._names.history(spelling)))
         return self._traces[hop.job_guid, reference]
 
     def _add_version(self, trace: Trace[Spelling], job_guid: UUID, digest: str) -> None:
         version = next(row for row in jobs.list_versions(self._connection, [job_guid]) if row.digest == digest)
-        blueprint, namespace = msgspec.convert(self._load(digest), Blueprint), jobs.job_of(version).namespace
+        blueprint, namespace = self._reader.design(version), jobs.job_of(version).namespace
 
         def spell(ref: DatasetRef) -> Spelling:
             return Spelling(ref, version.environment, namespace)
@@ -99,7 +98,7 @@ class ColumnEvidence:
     def _add_statements(self, trace: Trace[Spelling], facts: RunFacts) -> None:
         corrected = corrections_of(facts)
         for (_, target), entries in groupby(facts.ledger, key=lambda entry: (entry.started_at, entry.target)):
-            script = SqlScript(target, tuple(self._load(entry.sql) for entry in entries))
+            script = SqlScript(target, tuple(self._load(entry.sql) for entry in entries if entry.sql))
             self._add_script(trace, script, lambda ref: facts.spelling(corrected.get(ref, ref)))
         named = [*facts.inputs, *(output.dataset for output in facts.outputs)]
         if facts.sql and not (facts.ledger or facts.columns) and (guess := reported_sql.target_of(named)):

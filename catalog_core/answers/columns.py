@@ -16,7 +16,7 @@ from catalog_core.answers.walk import Walk
 from catalog_core.identity.names import column_qualified_name
 from catalog_core.lineage.columns import ANY, Feed, from_column, into_column
 from catalog_core.lineage.flows import NOWHERE
-from catalog_core.store import contents
+from catalog_core.model.notices import Notice, listed, notice
 from catalog_core.store.batches import Row
 from catalog_core.store.edges import EdgeFilter, Hop
 
@@ -73,13 +73,11 @@ class _Tracer:
         )
         return all(self.evidence.feeds(other) is None for other in alike)
 
-    def blind_spots(self, consequence: str) -> list[str]:
+    def notices(self, code: str) -> list[Notice]:
+        """Of the edges whose columns nothing tells."""
         rows = self._walk.rows
         pairs = sorted(f"{rows[source].path} → {rows[target].path}" for source, target in self.untraced)
-        more = f" and {len(pairs) - _LISTED_PAIRS:,} more" if len(pairs) > _LISTED_PAIRS else ""
-        return (
-            [f"Nothing tells of the columns of {', '.join(pairs[:_LISTED_PAIRS])}{more}{consequence}."] if pairs else []
-        )
+        return [notice(code, pairs=listed(pairs, _LISTED_PAIRS))] if pairs else []
 
     def _feeds(self, hop: Hop) -> set[Feed]:
         if NOWHERE in (hop.source, hop.target):
@@ -96,7 +94,7 @@ def get_column_lineage(
     row = get_row(view, guid)
     found: set[tuple[Hop, Feed]] = set()
     rows: dict[UUID, Row] = {}
-    blind_spots, truncated = [*unknown_column(view, row, column, wanted.at)], False
+    notices, truncated = [*unknown_column(view, row, column, wanted.at)], False
     for downstream in WAYS[direction]:
         walk = Walk(view, [row.guid], wanted, limit).extend(downstream=downstream, depth=depth)
         tracer, level = _Tracer(view, walk), [(row.guid, column or ANY)]
@@ -107,7 +105,7 @@ def get_column_lineage(
             level = sorted((guid, name) for guid, name in ends if name)
             found |= steps
         rows |= walk.rows
-        blind_spots += tracer.blind_spots("")
+        notices += tracer.notices("columns_untraced")
         truncated |= walk.truncated
 
     def name(guid: UUID, column: str | None) -> ColumnName:
@@ -133,7 +131,9 @@ def get_column_lineage(
         (e.source.qualified_name, e.target.qualified_name, e.kind, e.evidence, e.job.qualified_name if e.job else ""): e
         for e in edges
     }
-    return ColumnLineage(edges=[ordered[key] for key in sorted(ordered)], blind_spots=blind_spots, truncated=truncated)
+    return ColumnLineage(
+        edges=[ordered[key] for key in sorted(ordered)], notices=view.notices(notices), truncated=truncated
+    )
 
 
 @dataclass
@@ -141,7 +141,7 @@ class Reach:
     hops: list[Hop] = field(default_factory=list)
     """Those of the jobs that use the column. One that only reads it has an open end."""
     columns: dict[UUID, set[str]] = field(default_factory=lambda: defaultdict(set))
-    blind_spots: list[str] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
 
 
 def reach_of(view: View, walk: Walk, guid: UUID, column: str, depth: int) -> Reach:
@@ -156,7 +156,7 @@ def reach_of(view: View, walk: Walk, guid: UUID, column: str, depth: int) -> Rea
                 if (targets := _targets(tracer, hop, name)) is not None:
                     reach.hops.append(hop if targets else hop._replace(target=NOWHERE))
                     level += [(hop.target, target) for target in sorted(targets)]
-    reach.blind_spots = tracer.blind_spots(", so they are taken to be affected")
+    reach.notices = tracer.notices("columns_assumed")
     return reach
 
 
@@ -178,7 +178,7 @@ def _targets(tracer: _Tracer, hop: Hop, column: str) -> set[str] | None:
     return targets if targets or is_read else None
 
 
-def unknown_column(view: View, row: Row, column: str | None, at: datetime | None) -> Iterator[str]:
-    known = contents.load(view.connection, row.schema_digest) if row.schema_digest and column and not at else []
+def unknown_column(view: View, row: Row, column: str | None, at: datetime | None) -> Iterator[Notice]:
+    known = view.reader.load(row.schema_digest) if row.schema_digest and column and not at else []
     if column and known and all(field["name"].casefold() != column.casefold() for field in known):
-        yield f"{column} is not among the columns last reported for {row.path}. Check its spelling."
+        yield notice("no_such_column", column=column, dataset=row.path)

@@ -23,7 +23,7 @@ from catalog_core.identity.names import column_qualified_name
 from catalog_core.identity.profiles import Profile, Remark, column_profiles, leading
 from catalog_core.model.declarations import Relation, Term
 from catalog_core.model.records import Aspect
-from catalog_core.store import contents, datasets, declarations, edges, observations, runs, spellings
+from catalog_core.store import datasets, declarations, edges, observations, runs, spellings
 from catalog_core.store.batches import Row
 from catalog_core.store.edges import EdgeFilter
 
@@ -71,7 +71,7 @@ def list_observations(view: View, guid: UUID, aspect: Aspect | None, limit: int,
 
 def _columns(view: View, row: Row, remarks: Sequence[Remark]) -> list[DescribedColumn]:
     """Those of its schema, and then any others that have notes."""
-    schema = contents.load(view.connection, row.schema_digest) if row.schema_digest else []
+    schema = view.reader.load(row.schema_digest) if row.schema_digest else []
     profiles = column_profiles(remarks)
     listed = {column["name"].casefold() for column in schema}
     noted = {name for remark in remarks if remark.by_person and remark.aspect == "columns" for name in remark.value}

@@ -11,9 +11,10 @@ from catalog_core.answers.datasets import describe
 from catalog_core.answers.jobs import contacts_of, load_jobs
 from catalog_core.answers.lookup import get_row
 from catalog_core.answers.models.graph import AffectedDataset, AffectedJob, Impact
-from catalog_core.answers.status import lag_blind_spots
+from catalog_core.answers.status import lag_notices
 from catalog_core.answers.walk import Walk
 from catalog_core.lineage.flows import NOWHERE, Evidence
+from catalog_core.model.notices import Notice, listed, notice
 from catalog_core.store import edges, jobs
 from catalog_core.store.edges import EdgeFilter, Hop
 
@@ -26,17 +27,17 @@ def get_impact(view: View, guid: UUID, column: str | None, depth: int, limit: in
     if column:
         reach = reach_of(view, walk, row.guid, column, depth)
         impact = _summed_up(view, walk, reach.hops, {guid: sorted(own) for guid, own in reach.columns.items()})
-        impact.blind_spots += [*unknown_column(view, row, column, at), *reach.blind_spots]
+        impact.notices += view.notices([*unknown_column(view, row, column, at), *reach.notices])
     else:
         impact = _summed_up(view, walk, walk.hops(), dict.fromkeys(walk.rows))
-    impact.blind_spots += [*_blind_spots(view, walk, depth, at), *lag_blind_spots(view)]
+    impact.notices += view.notices([*_blind_spots(view, walk, depth, at), *lag_notices(view)])
     return impact
 
 
 def impact_of_job(view: View, job_guid: UUID, outputs: Collection[UUID], depth: int, limit: int) -> Impact:
     walk = Walk(view, outputs, EdgeFilter(), limit).extend(downstream=True, depth=depth)
     impact = _summed_up(view, walk, walk.hops(), dict.fromkeys(walk.rows), job_guid)
-    impact.blind_spots += _blind_spots(view, walk, depth, None)
+    impact.notices += view.notices(_blind_spots(view, walk, depth, None))
     return impact
 
 
@@ -74,17 +75,16 @@ def _summed_up(
     )
 
 
-def _blind_spots(view: View, walk: Walk, depth: int, at: datetime | None) -> Iterator[str]:
+def _blind_spots(view: View, walk: Walk, depth: int, at: datetime | None) -> Iterator[Notice]:
     deepest = [guid for guid, distance in walk.depths.items() if distance == depth]
     if walk.truncated:
-        yield f"Cut at {len(walk.depths):,} datasets, {max(walk.depths.values())} levels down. There are more."
+        yield notice("walk_cut", count=len(walk.depths), depth=max(walk.depths.values()))
     elif edges.list_by(view.connection, "source", deepest, EdgeFilter(at=at)):
-        yield f"More lies beyond depth {depth}."
+        yield notice("deeper", depth=depth)
     mapped = {guid for pair in walk.mappings for guid in pair}
     if paths := sorted(
         r.qualified_name for r in walk.rows.values() if r.type == "storage_path" and r.guid not in mapped
     ):
-        more = f" and {len(paths) - _LISTED_PATHS:,} more" if len(paths) > _LISTED_PATHS else ""
-        yield f"No table is mapped to {', '.join(paths[:_LISTED_PATHS])}{more}, so a table's readers may be missing."
+        yield notice("unmapped_paths", paths=listed(paths, _LISTED_PATHS))
     if opaque := jobs.count_tasks_without_lineage(view.connection):
-        yield f"Nothing is known of what {opaque:,} task(s) read, so they could be affected too."
+        yield notice("opaque_tasks", count=opaque)

@@ -4,8 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from uuid import UUID
 
-import msgspec
-
 from catalog_core.answers.access import View
 from catalog_core.answers.datasets import by_name
 from catalog_core.answers.jobs import contacts_of, job_of
@@ -23,7 +21,9 @@ from catalog_core.answers.models.graph import (
 from catalog_core.errors import ForbiddenError, InvalidInputError, NotFoundError
 from catalog_core.lineage.design import Blueprint
 from catalog_core.lineage.flows import Evidence
-from catalog_core.store import accounts, contents, datasets, edges, history, jobs
+from catalog_core.lineage.steps import Step, are_ddl
+from catalog_core.model.notices import Notice, notice
+from catalog_core.store import datasets, edges, history, jobs
 from catalog_core.store.batches import Row
 from catalog_core.store.edges import EdgeFilter
 
@@ -66,11 +66,11 @@ def get_job_row(view: View, guid: UUID) -> Row:
 def get_job(view: View, guid: UUID) -> JobDetail:
     row = get_job_row(view, guid)
     job, versions = job_of(row), jobs.list_versions(view.connection, [row.guid])
-    blueprints = _blueprints(view, versions[-_LISTED_VERSIONS:])
+    blueprints = view.reader.designs(versions[-_LISTED_VERSIONS:])
     uses = _Uses(view, row.guid)
     everything = uses.where(bool)
     has_lineage = everything.reads or everything.writes
-    gaps = blueprints[versions[-1].digest].gaps if versions else ()
+    notices = blueprints[versions[-1].digest].notices if versions else ()
     return JobDetail(
         **dict(job),
         **dict(everything),
@@ -88,7 +88,7 @@ def get_job(view: View, guid: UUID) -> JobDetail:
             declared_not_seen=uses.where(lambda kinds: "design" in kinds and "runtime" not in kinds),
             seen_not_declared=uses.where(lambda kinds: "runtime" in kinds and "design" not in kinds),
         ),
-        blind_spots=list(gaps) if has_lineage else list(_reasons(view, [row]).values()),
+        notices=view.notices(notices if has_lineage else _reasons(view, [row])[row.guid]),
     )
 
 
@@ -115,7 +115,7 @@ def get_coverage(view: View, dag_id: str | None, limit: int, offset: int) -> Cov
         tasks=len(tasks),
         with_lineage=len(covered),
         share=len(covered) / len(tasks) if tasks else None,
-        without_lineage=[Uncovered(job=job_of(row), reason=reasons[row.guid]) for row in page],
+        without_lineage=[_uncovered(view, row, reasons[row.guid]) for row in page],
         total=len(without),
     )
 
@@ -139,32 +139,34 @@ class _Uses:
         return Uses(reads=reads, writes=writes)
 
 
-def _blueprints(view: View, versions: Sequence[Row]) -> dict[str, Blueprint]:
-    stored = contents.load_many(view.connection, (version.digest for version in versions))
-    return {digest: msgspec.convert(value, Blueprint) for digest, value in stored.items()}
+def _uncovered(view: View, row: Row, reasons: Sequence[Notice]) -> Uncovered:
+    return Uncovered(job=job_of(row), reason=" ".join(view.sentences(reasons)), notices=view.notices(reasons))
 
 
-def _reasons(view: View, rows: Sequence[Row]) -> dict[UUID, str]:
+def _reasons(view: View, rows: Sequence[Row]) -> dict[UUID, list[Notice]]:
     """Why each job has no lineage."""
     guids = [row.guid for row in rows]
     latest = {version.guid: version for version in jobs.list_versions(view.connection, guids)}
-    blueprints = _blueprints(view, list(latest.values()))
+    blueprints = view.reader.designs(list(latest.values()))
     last_runs = {run.job_guid: run.run_id for run in history.list_latest(view.connection, guids)}
-    facts = accounts.load_facts(view.connection, last_runs.values())
+    facts = view.reader.facts(last_runs.values())
 
-    def reason(guid: UUID) -> str:
+    def reason(guid: UUID) -> list[Notice]:
         blueprint = blueprints[latest[guid].digest] if guid in latest else Blueprint()
+        ran = facts[last_runs[guid]] if guid in last_runs else None
         if guid in latest and latest[guid].removed:
-            return "It has been removed."
-        if blueprint.gaps:
-            return " ".join(blueprint.gaps)
+            return [notice("job_removed")]
+        if blueprint.notices:
+            return list(blueprint.notices)
         if any(blueprint.datasets()):
-            return "All that it names is temporary, or held back by strict mode."
+            return [notice("only_ddl") if blueprint.is_ddl else notice("only_temporaries")]
         if blueprint.exhaustive:
-            return "It touches no dataset."
-        if guid in last_runs:
-            unseen = "It declares no SQL, inlets or outlets, and no run was seen to touch a dataset."
-            return " ".join([unseen, *facts[last_runs[guid]].gaps])
-        return "It declares no SQL, inlets or outlets, and has not run yet."
+            return [notice("no_datasets")]
+        if ran is None:
+            return [notice("never_ran")]
+        if not any(ran.datasets()):
+            return [notice("none_seen"), *ran.doubts("lineage")]
+        is_ddl = are_ddl([*(step for entry in ran.ledger for step in entry.steps), Step(writes=ran.quoted_writes)])
+        return [notice("only_ddl") if is_ddl or ran.lifecycle else notice("only_temporaries"), *ran.doubts("lineage")]
 
     return {guid: reason(guid) for guid in guids}

@@ -13,8 +13,9 @@ from catalog_core.answers.datasets import Surroundings
 from catalog_core.answers.models.names import Run
 from catalog_core.answers.models.runs import Repair, Rerun
 from catalog_core.answers.runs import MAX_FAMILY, describe_runs, get_run_row
-from catalog_core.answers.status import lag_blind_spots
-from catalog_core.lineage.partitions import contains, overlap
+from catalog_core.answers.status import lag_notices
+from catalog_core.lineage.partitions import overlap
+from catalog_core.model.notices import Notice, notice
 from catalog_core.store import datasets, history, jobs, runs
 from catalog_core.store.batches import Row
 from catalog_core.times import NEVER
@@ -26,11 +27,11 @@ class _Taint:
     """Follows what a run wrote to the runs that read it, and on through what they wrote."""
 
     def __init__(self, view: View, origin: Row) -> None:
-        self.read: dict[str, str] = {}
+        self.read: dict[str, str | Notice] = {}
         """The name of what each run read."""
         self.latest: dict[Hashable, Row] = {}
         """Of each task instance, the last try that is tainted."""
-        self.assumed: set[str] = set()
+        self.assumed: set[str | Notice] = set()
         """The datasets whose next write is only taken to have put them right."""
         self.truncated = False
         self._view = view
@@ -54,15 +55,15 @@ class _Taint:
             ready = (key for key in waiting if self._needs[key].isdisjoint(waiting))
             yield waiting.pop(next(ready, next(iter(waiting))))
 
-    def _readers_of(self, writer: Row) -> Iterator[tuple[str, Row]]:
+    def _readers_of(self, writer: Row) -> Iterator[tuple[str | Notice, Row]]:
         connection = self._view.connection
         family = {member.run_id for member in runs.list_family(connection, writer.run_id, MAX_FAMILY)}
-        writes = [write for write in runs.list_writes(connection, family) if write.outcome != "not_written"]
+        writes = [write for write in runs.list_writes(connection, family) if runs.effect_of(write).may_change_data]
         named = datasets.load(connection, {write.guid for write in writes})
         around = Surroundings(self._view, named.values())
         for write in sorted(writes, key=lambda write: (write.at, write.run_id)):
             same_data = around.same_data(write.guid)
-            what = named[write.guid].path if write.guid in named else "a temporary table"
+            what = named[write.guid].path if write.guid in named else notice("a_temporary")
             later = history.writes_after(connection, same_data, write.at)
             rewrite = next((w for w in later if w.run_id not in family and _rewrites(w, write, writer)), None)
             until = rewrite.at if rewrite else NEVER
@@ -83,20 +84,18 @@ def get_repair(view: View, run_id: str) -> Repair:
     taint = _Taint(view, get_run_row(view, run_id))
     due = [run for run in taint.in_order() if not _has_succeeded_since(view, run)]
     shown = describe_runs(view, due)
+    reasons = {id: view.show(notice("read_bad_data", dataset=taint.read[id])) for id in shown}
     reruns = [
-        Rerun(**dict(run), reason=f"It read {taint.read[id]} before that was rewritten.", command=_clearing(view, run))
+        Rerun(**dict(run), reason=reasons[id].text, notice=reasons[id], command=_clearing(view, run))
         for id, run in shown.items()
     ]
-    blind_spots = [
-        f"The next write to {what} is taken to have put it right, though nothing shows that it replaced those rows."
-        for what in sorted(taint.assumed)
-    ]
+    notices = [notice("assumed_rewrite", dataset=what) for what in sorted(taint.assumed, key=str)]
     if opaque := jobs.count_tasks_without_lineage(view.connection):
-        blind_spots.append(f"Nothing is known of what {opaque:,} task(s) read, so they may need to run again too.")
+        notices.append(notice("opaque_reruns", count=opaque))
     return Repair(
         runs=reruns,
         hidden_runs=len(due) - len(shown),
-        blind_spots=[*blind_spots, *lag_blind_spots(view)],
+        notices=view.notices([*notices, *lag_notices(view)]),
         truncated=taint.truncated,
     )
 
@@ -114,14 +113,14 @@ def _is_retry(write: Row, writer: Row) -> bool:
 
 
 def _rewrites(later: Row, write: Row, writer: Row) -> bool:
-    """Rows that are merely added or taken out leave the others as they were."""
-    covers = write.partition is None or contains(later.partition, write.partition)
-    return covers and (later.replaces is not False or _is_retry(later, writer))
+    """A write that was left unfinished mends nothing: those who read after it are no better off."""
+    new, old = runs.effect_of(later), runs.effect_of(write)
+    is_unfinished = new.is_damaging and (later.broke_off or old.is_damaging)
+    return not is_unfinished and (new.may_replace(old) or (_is_retry(later, writer) and new.may_cover(old)))
 
 
 def _surely_rewrites(later: Row, write: Row, writer: Row) -> bool:
-    """A write that names no partition may have reached others than the one that was replaced."""
-    return _is_retry(later, writer) or bool(later.replaces and contains(later.partition, write.partition))
+    return _is_retry(later, writer) or runs.effect_of(later).replaces(runs.effect_of(write))
 
 
 def _has_succeeded_since(view: View, run: Row) -> bool:

@@ -10,21 +10,19 @@ from catalog_core.addresses import web_link
 from catalog_core.answers.access import View
 from catalog_core.answers.code import code_version_of
 from catalog_core.answers.datasets import by_name
-from catalog_core.answers.lookup import Names
 from catalog_core.answers.models.names import Column
-from catalog_core.answers.models.runs import Excerpt, Read, RunDetail, Statement, Write
-from catalog_core.answers.runs import Family, content_loader, describe_runs, get_family
+from catalog_core.answers.models.runs import Excerpt, Operation, Read, RunDetail, Statement, Write
+from catalog_core.answers.runs import Family, describe_runs, get_family
+from catalog_core.diagnosis.differences import Load, load_section
 from catalog_core.identity.profiles import Remark, is_partial, leading, leading_at
 from catalog_core.lineage.partitions import common
-from catalog_core.runs import effects
-from catalog_core.runs.assumed_names import corrections_of
-from catalog_core.runs.changes import Load, load_section
+from catalog_core.model.notices import Notice, notice
 from catalog_core.runs.facts import RunFacts
-from catalog_core.runs.ledger import WRITTEN
-from catalog_core.store import contents, datasets, observations, runs
+from catalog_core.runs.writes import combined, settled_ledger
+from catalog_core.store import datasets, observations, runs
 from catalog_core.store.batches import Row
 
-_WITNESSES = {"airflow": "Airflow's database", "worker": "the worker", "event": "an OpenLineage event"}
+_WITNESSES = {"airflow": notice("by_airflow"), "worker": notice("by_worker"), "event": notice("by_event")}
 
 
 def get_run(view: View, run_id: str) -> RunDetail:
@@ -32,28 +30,27 @@ def get_run(view: View, run_id: str) -> RunDetail:
 
 
 def detail_of(view: View, family: Family) -> RunDetail:
-    row, facts, load = family.row, family.facts, content_loader(view)
+    row, facts, load = family.row, family.facts, view.reader.load
     # A Spark application ends well whatever happened; only its failed child has the error.
     members = sorted(family.facts_by_id.items(), key=lambda item: (item[1] is not facts, item[1].began, item[0]))
     error: dict[str, str] = next((load(member.error) for _, member in members if member.error), {})
-    texts = contents.load_many(view.connection, (entry.sql for entry in facts.ledger))
+    operations, ending = _operations(view, facts), _ending(facts)
     excerpts = sorted(facts.excerpts, key=lambda e: e.line) if view.caller.may_read_logs else []
     return RunDetail(
         **dict(describe_runs(view, [row])[row.run_id]),
         logical_date=facts.logical_date,
         url=tab_url(view, row),
         log_url=web_link(facts.log_url),
-        ending=_ending(facts),
+        ending=view.say(ending) if ending else None,
+        ending_notice=view.show(ending) if ending else None,
         imported=facts.imported,
         excerpts=[Excerpt(line=e.line, label=e.label, text=e.text) for e in excerpts],
         error=error.get("message"),
         stack_trace=error.get("stack_trace"),
         code_version=code_version_of(view, row, facts),
         config=_config(view, facts, load),
-        statements=[
-            Statement(sql=texts[entry.sql], status=entry.status, outcome=entry.outcome, rows=entry.rows)
-            for entry in facts.ledger
-        ],
+        operations=operations,
+        statements=[Statement(**dict(one)) for one in operations if one.sql is not None],
         sql=load(facts.sql.value) if facts.sql else None,
         reads=_reads(view, family),
         writes=_writes(view, family),
@@ -62,7 +59,7 @@ def detail_of(view: View, family: Family) -> RunDetail:
 
 def schemas_of(view: View, family: Family, guids: Collection[UUID]) -> dict[UUID, Remark]:
     """Each dataset's schema: as the run saw it whole, or else as anyone had reported it when the run ended."""
-    dossiers, load = observations.load_dossiers(view.connection, guids), content_loader(view)
+    dossiers, load = observations.load_dossiers(view.connection, guids), view.reader.load
     seen = [(facts, dated) for facts in family.facts_by_id.values() for dated in facts.schemas]
     by_spelling = {
         facts.spelling(dated.value[0]).key: (facts.collector, dated)
@@ -95,40 +92,37 @@ def _reads(view: View, family: Family) -> list[Read]:
 def _writes(view: View, family: Family) -> list[Write]:
     written = defaultdict(list)
     for row in runs.list_writes(view.connection, family.facts_by_id):
-        written[row.guid].append(effects.Write(row.outcome, row.at, row.rows, row.partition))
+        written[row.guid].append(runs.effect_of(row))
+    effects = {guid: combined(own) for guid, own in written.items()}
+    return [
+        Write(**dataset._mapping, **vars(effect), possibly_partial=family.row.broke_off and effect.is_damaging)
+        for dataset in _listed(view, written)
+        for effect in [effects[dataset.guid]]
+    ]
 
-    has_failed = family.row.state in ("failed", "aborted")
-    unfinished = _unfinished(view, family.facts) if has_failed and family.facts.watched else set()
 
-    def summed_up(dataset: Row) -> Write:
-        write = effects.strongest(written[dataset.guid])
-        partition = common(other.partition for other in written[dataset.guid] if other.outcome == write.outcome)
-        partial = has_failed and (
-            write.outcome == "unknown" or (write.outcome in WRITTEN and dataset.guid in unfinished)
+def _operations(view: View, facts: RunFacts) -> list[Operation]:
+    ledger = settled_ledger(facts)
+    texts = view.reader.load_many(entry.sql for entry in ledger if entry.sql)
+    return [
+        Operation(
+            kind=entry.kind,
+            sql=texts[entry.sql] if entry.sql else None,
+            tool=entry.tool,
+            targets=list(dict.fromkeys(write.label for step in entry.steps for write in step.writes)),
+            status=entry.status,
+            outcome=entry.outcome,
+            rows=entry.rows,
         )
-        return Write(
-            **dataset._mapping, outcome=write.outcome, rows=write.rows, partition=partition, possibly_partial=partial
-        )
-
-    return [summed_up(dataset) for dataset in _listed(view, written)]
+        for entry in ledger
+    ]
 
 
-def _unfinished(view: View, facts: RunFacts) -> set[UUID]:
-    """The datasets whose last write in a run did not hold, or only took rows away."""
-    names, corrected = Names(view), corrections_of(facts)
-    writes = ((entry, write) for entry in facts.watched for step in entry.steps for write in step.writes)
-    is_finished = {
-        binding.guid: entry.outcome in WRITTEN and write.mode != "delete"
-        for entry, write in writes
-        if write.mode != "define"
-        for binding in names.history(facts.spelling(corrected.get(write.target, write.target)))
-    }
-    return {guid for guid, finished in is_finished.items() if not finished}
-
-
-def _ending(facts: RunFacts) -> str | None:
-    witnesses = [name for witness, name in _WITNESSES.items() if witness in facts.endings]
-    return facts.ending.learnt or (f"Reported by {' and '.join(witnesses[:2])}." if witnesses else None)
+def _ending(facts: RunFacts) -> Notice | None:
+    names = [name for witness, name in _WITNESSES.items() if witness in facts.endings]
+    if facts.ending.reason or not names:
+        return facts.ending.reason
+    return notice("reported_by", who=notice("both", one=names[0], other=names[1]) if names[1:] else names[0])
 
 
 def tab_url(view: View, row: Row) -> str | None:

@@ -2,16 +2,15 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
-from functools import cache, partial
 
 from catalog_core.answers.access import View
 from catalog_core.answers.jobs import load_jobs
 from catalog_core.answers.models.names import Airflow, Run
 from catalog_core.answers.models.runs import RunPage
 from catalog_core.errors import ForbiddenError, NotFoundError
-from catalog_core.runs.changes import Load
+from catalog_core.model.notices import Notice, notice
 from catalog_core.runs.facts import RunFacts
-from catalog_core.store import accounts, contents, runs
+from catalog_core.store import accounts, runs
 from catalog_core.store.batches import Row
 from catalog_core.store.runs import RunFilter
 from catalog_core.times import now
@@ -57,11 +56,7 @@ def get_family(view: View, run_id: str) -> Family:
     row = get_run_row(view, run_id)
     members = runs.list_family(view.connection, row.run_id, MAX_FAMILY)
     visible = [member.run_id for member in members if view.caller.may_see(member.dag_id)]
-    return Family(row, accounts.load_facts(view.connection, visible), len(members) == MAX_FAMILY)
-
-
-def content_loader(view: View) -> Load:
-    return cache(partial(contents.load, view.connection))
+    return Family(row, view.reader.facts(visible), len(members) == MAX_FAMILY)
 
 
 def find_row(view: View, run_id: str) -> Row | None:
@@ -86,8 +81,8 @@ def describe_runs(view: View, rows: Collection[Row]) -> dict[str, Run]:
     }
 
 
-def label_of(run: Run) -> str:
+def label_of(run: Run) -> str | Notice:
     if run.airflow is None:
         return run.job.name
-    index = f"[{run.airflow.map_index}]" if run.airflow.map_index >= 0 else ""
-    return f"{run.job.name}{index}" + (f" (try {run.airflow.try_number})" if run.airflow.try_number > 1 else "")
+    name = f"{run.job.name}[{run.airflow.map_index}]" if run.airflow.map_index >= 0 else run.job.name
+    return notice("run_try", run=name, number=run.airflow.try_number) if run.airflow.try_number > 1 else name

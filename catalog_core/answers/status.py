@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from catalog_core.answers.access import View
-from catalog_core.answers.models.admin import Health, Status
-from catalog_core.store import audit, clues, datasets, inbox, reviews, runs, spellings
+from catalog_core.answers.models.admin import Health, Rebuild, Status
+from catalog_core.model.notices import Notice, notice
+from catalog_core.model.rules import RULES_VERSION
+from catalog_core.store import audit, clues, datasets, inbox, rebuilds, reviews, runs, spellings
 from catalog_core.times import now
 
 _LISTED_REJECTIONS = 5
@@ -16,14 +18,17 @@ BURST_SHARE = 0.2
 
 def get_status(view: View) -> Status:
     count = datasets.count(view.connection)
+    run_count, progress = runs.count(view.connection), rebuilds.find_progress(view.connection)
     return Status(
         pending=inbox.count_pending(view.connection),
         pending_since=inbox.find_pending_since(view.connection),
         rejected=inbox.count_rejected(view.connection),
         rejections=inbox.list_rejections(view.connection, _LISTED_REJECTIONS),
         datasets=count,
-        runs=runs.count(view.connection),
+        runs=run_count,
         health=get_health(view, count),
+        rules=RULES_VERSION,
+        rebuild=Rebuild(done=min(progress.done, run_count), total=run_count) if progress else None,
     )
 
 
@@ -40,25 +45,28 @@ def get_health(view: View, dataset_count: int) -> Health:
         open_reviews=open_reviews,
         alerts=[],
     )
-    health.alerts += _alerts(health, max(BURST, BURST_SHARE * dataset_count))
+    health.alerts += view.sentences(_alerts(health, max(BURST, BURST_SHARE * dataset_count)))
     return health
 
 
-def _alerts(health: Health, burst: float) -> Iterator[str]:
+def _alerts(health: Health, burst: float) -> Iterator[Notice]:
     if health.name_collisions:
-        yield f"{health.name_collisions:,} qualified name(s) belong to both a Hive and an Iceberg table. Map the two."
+        yield notice("name_collisions", count=health.name_collisions)
     if health.split_objects:
-        yield f"{health.split_objects:,} source object(s) have several GUIDs. Declare the rename that was missed."
+        yield notice("split_objects", count=health.split_objects)
     if health.conflicts:
-        yield f"{health.conflicts:,} location(s) conflict with another of the same table. See the reviews."
+        yield notice("conflicts", count=health.conflicts)
     if health.quarantined:
-        yield f"{health.quarantined:,} name(s) are quarantined, because their addresses are not registered."
+        yield notice("quarantined", count=health.quarantined)
     if health.created_last_hour > burst:
-        yield f"{health.created_last_hour:,} datasets appeared within an hour. Has an instance a new address?"
+        yield notice("many_created", count=health.created_last_hour)
     if health.deleted_last_hour > burst:
-        yield f"{health.deleted_last_hour:,} datasets were deleted within an hour. Is a migration undeclared?"
+        yield notice("many_deleted", count=health.deleted_last_hour)
 
 
-def lag_blind_spots(view: View) -> list[str]:
-    pending = inbox.count_pending(view.connection)
-    return [f"Records accepted but not yet applied: {pending:,}."] if pending else []
+def lag_notices(view: View) -> Iterator[Notice]:
+    """Why an answer may not be current."""
+    if pending := inbox.count_pending(view.connection):
+        yield notice("pending", count=pending)
+    if progress := rebuilds.find_progress(view.connection):
+        yield notice("rebuild_due") if progress == rebuilds.Progress() else notice("rebuilding")

@@ -2,40 +2,47 @@
 
 from collections.abc import Sequence
 
-from catalog_core.answers.cause import describe_change
+from catalog_core.answers.cause import difference_of
 from catalog_core.answers.markdown import as_text
 from catalog_core.answers.models.runs import Chain, Summary, Write
 from catalog_core.answers.runs import label_of
+from catalog_core.diagnosis.causes import describe_change
+from catalog_core.model.notices import Argument, Language, Notice, listed, notice, say
 
 _LISTED = 5
 
 
-def summary_of(chain: Chain) -> Summary:
+def summary_of(chain: Chain, language: Language = "en") -> Summary:
+    def text(words: Argument) -> str:
+        return as_text(say(words, language))
+
+    def few(items: Sequence[str | Notice]) -> str:
+        return text(listed(items, _LISTED))
+
     run, impact = chain.run, chain.impact
-    affected = f"{len(impact.datasets):,} dataset(s) and {len(impact.jobs) + impact.hidden_jobs:,} job(s)"
+    jobs = len(impact.jobs) + impact.hidden_jobs
+    changes = [describe_change(difference_of(c), label_of(c.upstream) if c.upstream else None) for c in chain.changes]
     facts = {
-        "Error": as_text(run.error or ""),
-        "Likeliest cause": as_text(chain.cause.summary if chain.cause else ""),
-        "Changed": _listed([describe_change(change) for change in chain.changes], "; "),
-        "Failed upstream": _listed([label_of(root) for root in chain.root_causes]),
-        "Wrote": _listed([_written(write) for write in run.writes]),
-        "Retry": f"{chain.retry.verdict}. {as_text(' '.join(chain.retry.reasons))}",
-        "Affected": affected if impact.datasets or impact.jobs or impact.hidden_jobs else "",
-        "Owners": _listed(chain.owners),
-        "Blind spots": f"{len(chain.blind_spots):,}" if chain.blind_spots else "",
+        "error": text(run.error or ""),
+        "cause": text(chain.cause.summary if chain.cause else ""),
+        "changed": few(changes),
+        "failed_upstream": few([label_of(root) for root in chain.root_causes]),
+        "wrote": few([_written(write) for write in run.writes]),
+        "retry": text(notice(f"verdict_{chain.retry.verdict}", reasons=" ".join(chain.retry.reasons))),
+        "affected": text(notice("affected", datasets=len(impact.datasets), jobs=jobs))
+        if impact.datasets or jobs
+        else "",
+        "owners": few(chain.owners),
+        "blind_spots": text(len(chain.notices)) if chain.notices else "",
     }
-    when = f" in {as_text(run.airflow.dag_run_id)}" if run.airflow else ""
-    lines = [f"**{as_text(label_of(run))}: {as_text(run.state)}**{when}", ""]
-    lines += [f"- **{name}:** {value}" for name, value in facts.items() if value]
-    lines += ["", f"[Open the run chain](<{run.url}>)"] if run.url else []
+    heading = f"**{text(notice('run_state', run=label_of(run), state=notice(f'state_{run.state}')))}**"
+    lines = [f"{heading} {text(notice('in_dag_run', dag_run=run.airflow.dag_run_id))}" if run.airflow else heading, ""]
+    lines += [f"- **{text(notice(f'heading_{name}'))}:** {value}" for name, value in facts.items() if value]
+    lines += ["", f"[{text(notice('open_chain'))}](<{run.url}>)"] if run.url else []
     return Summary(markdown="\n".join(lines) + "\n")
 
 
-def _written(write: Write) -> str:
-    outcome = "possibly partial" if write.possibly_partial else write.outcome.replace("_", " ")
-    return f"{write.path}{f' {write.partition}' if write.partition else ''} ({outcome})"
-
-
-def _listed(items: Sequence[str], separator: str = ", ") -> str:
-    more = [f"and {len(items) - _LISTED:,} more"] if len(items) > _LISTED else []
-    return separator.join([*map(as_text, items[:_LISTED]), *more])
+def _written(write: Write) -> Notice:
+    state = "empty" if write.leaves == "empty" else "partial" if write.possibly_partial else write.outcome
+    dataset = f"{write.path} {write.partition}" if write.partition else write.path
+    return notice("wrote", dataset=dataset, state=notice(f"write_{state}"))

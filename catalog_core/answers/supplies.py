@@ -1,7 +1,7 @@
 """What runs read, as it stood when each began. Many runs share one set of queries, as far as nothing failed."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from operator import attrgetter
@@ -13,7 +13,7 @@ from catalog_core.answers.runs import MAX_FAMILY
 from catalog_core.lineage.flows import NOWHERE
 from catalog_core.lineage.partitions import common, overlap
 from catalog_core.runs.facts import FAILED
-from catalog_core.runs.ledger import WRITTEN
+from catalog_core.runs.writes import WriteEffect, combined
 from catalog_core.store import datasets, edges, history, runs
 from catalog_core.store.batches import Row
 from catalog_core.store.edges import EdgeFilter
@@ -29,10 +29,15 @@ class Supply:
     """False for one that the job usually reads, and that this run never named."""
     partition: str | None
     write: Row | None
-    """The last to hold, by any run but this one and its children."""
-    failed: list[Row]
-    """The runs that should have written it since."""
+    """The last to hold and change it, by any run but this one and its children."""
+    failed: list[tuple[Row, WriteEffect | None]]
+    """The runs that should have written it since, or left it unfinished, each with what it did to it."""
     being_written: bool
+
+
+def has_failed(run: Row) -> bool:
+    """Marking a run as a success does not undo what it left."""
+    return bool(run.state in FAILED or run.broke_off)
 
 
 def load_supplies(view: View, readers: Collection[Row]) -> dict[str, list[Supply]]:
@@ -69,7 +74,13 @@ class _Inputs:
         latest = filter(None, (self._last_runs.get((job, run.began)) for job in others))
         tried = [attempt for last in latest for attempt in self._with_siblings(last, run.began)]
         busy = [other for other in tried if (other.ended_at or run.began) > run.began or other.state == "running"]
-        failed = [o for o in tried if o not in busy and self._left_unwritten(o, write, same_data, partition)]
+        ended = [other for other in tried if other not in busy]
+        # Its job may have run again since, and written nothing.
+        if write and runs.effect_of(write).is_damaging and all(other.run_id != write.head_id for other in ended):
+            ended += [head for head in runs.load(self._connection, [write.head_id]).values() if head not in busy]
+        suspects = (o for o in ended if has_failed(o) and o.job_guid != run.job_guid and not _is_made_good(o, write))
+        effects = ((other, self._effects_of(other, same_data)) for other in suspects)
+        failed = [failure for other, own in effects if (failure := _failed_write(other, own, partition))]
         return Supply(row, same_data, row.guid in partitions, partition, write, failed, bool(busy))
 
     def _read_partitions(self) -> dict[str, dict[UUID, list[str | None]]]:
@@ -85,7 +96,7 @@ class _Inputs:
 
     def _usual_inputs(self, run: Row) -> set[UUID]:
         """It may have died before it named anything."""
-        usual = edges.list_by(self._connection, "job_guid", [run.job_guid], EdgeFilter()) if run.state in FAILED else []
+        usual = edges.list_by(self._connection, "job_guid", [run.job_guid], EdgeFilter()) if has_failed(run) else []
         return {edge.source for edge in usual}
 
     def _writes_before(self, same_data: set[UUID], at: datetime) -> Iterator[Row]:
@@ -101,13 +112,24 @@ class _Inputs:
         attempts = history.list_attempts(self._connection, run.dag_id, run.dag_run_id, [run.task_id])
         return history.last_tries(attempt for attempt in attempts if attempt.began <= by)
 
-    def _left_unwritten(self, writer: Row, write: Row | None, same_data: set[UUID], partition: str | None) -> bool:
-        is_sibling = write and (write.job_guid, write.root_id) == (writer.job_guid, writer.root_id)
-        if writer.state not in FAILED or (write and not is_sibling and write.at > (writer.ended_at or writer.began)):
-            return False
-        own = [tried for tried in self._writes_of(writer) if tried.guid in same_data]
-        return not own or any(tried.outcome not in WRITTEN and overlap(tried.partition, partition) for tried in own)
-
-    def _writes_of(self, run: Row) -> list[Row]:
+    def _effects_of(self, run: Row, same_data: set[UUID]) -> list[WriteEffect]:
         family = runs.list_family(self._connection, run.run_id, MAX_FAMILY)
-        return runs.list_writes(self._connection, (member.run_id for member in family))
+        writes = runs.list_writes(self._connection, (member.run_id for member in family))
+        return [runs.effect_of(write) for write in writes if write.guid in same_data]
+
+
+def _is_made_good(writer: Row, last: Row | None) -> bool:
+    """Another run has written the dataset since. One index of a mapped task does not make up for another."""
+    is_sibling = last and (last.job_guid, last.root_id) == (writer.job_guid, writer.root_id)
+    return bool(last and not is_sibling and last.at > (writer.ended_at or writer.began))
+
+
+def _failed_write(
+    writer: Row, effects: Sequence[WriteEffect], partition: str | None
+) -> tuple[Row, WriteEffect | None] | None:
+    """None if the run's failure does not bear on what was read."""
+    unfinished = [effect for effect in effects if not effect.is_complete and overlap(effect.partition, partition)]
+    effect = combined(unfinished) if unfinished else None
+    if writer.state not in FAILED:
+        return (writer, effect) if effect and effect.is_damaging else None
+    return (writer, effect) if effect or not effects else None

@@ -7,10 +7,11 @@ from itertools import islice, pairwise
 from statistics import median_low
 
 from catalog_core.answers.access import View
-from catalog_core.answers.supplies import Supply, load_supplies
+from catalog_core.answers.supplies import Supply, has_failed, load_supplies
+from catalog_core.lineage.partitions import contains
 from catalog_core.model.records import Trigger
 from catalog_core.runs.facts import FAILED, RunFacts
-from catalog_core.store import accounts, history, runs
+from catalog_core.store import history, runs
 from catalog_core.store.batches import Row
 from catalog_core.times import ALWAYS
 
@@ -36,7 +37,7 @@ class Upstream:
             supplies = load_supplies(self._view, new.values())
             writes = (supply.write for own in supplies.values() for supply in own)
             self._supplies |= supplies
-            self._facts |= accounts.load_facts(self._connection, new)
+            self._facts |= self._view.reader.facts(new)
             self._producers |= runs.load(self._connection, {write.head_id for write in writes if write})
 
     def supplies(self, run: Row) -> list[Supply]:
@@ -69,7 +70,7 @@ class Upstream:
         traced: dict[tuple[str, datetime | None], bool] = {}
 
         def has_failure_behind(current: Row, since: datetime) -> bool:
-            if current is run or current.state in FAILED:
+            if current is run or has_failed(current):
                 baseline = history.find_baseline(self._connection, current)
                 since = baseline.began if baseline else ALWAYS
             blockers, others = causes_of(current)
@@ -79,17 +80,17 @@ class Upstream:
             return any(spoilt)
 
         def is_spoilt(other: Row, since: datetime) -> bool:
-            has_failed = other.state in FAILED
+            is_failure = has_failed(other)
             if other.run_id not in seen and len(seen) > MAX_RUNS:
                 self.truncated = True
-                return has_failed
+                return is_failure
             seen.add(other.run_id)
             # A failure has its own baseline. A success is traced once for that of each run that it fed.
-            if (key := (other.run_id, None if has_failed else since)) not in traced:
+            if (key := (other.run_id, None if is_failure else since)) not in traced:
                 traced[key] = False  # In case it leads back to itself.
                 traced[key] = has_failure_behind(other, since)
-                roots.extend([other] if has_failed and not traced[key] else [])
-            return has_failed or traced[key]
+                roots.extend([other] if is_failure and not traced[key] else [])
+            return is_failure or traced[key]
 
         has_failure_behind(run, ALWAYS)
         return sorted(roots, key=lambda root: (root.began, root.run_id))
@@ -101,6 +102,16 @@ class Upstream:
         writes = history.writes_before(self._connection, supply.same_data, last.at)
         alike = (w for w in writes if (w.job_guid, w.map_index) == (last.job_guid, last.map_index))
         return list(islice((write for write in alike if write.head_id != last.head_id), _USUAL_WRITES))
+
+    def is_empty(self, supply: Supply) -> bool:
+        """It was cleared and not filled again, or was given no rows where it always had some."""
+        effects = [effect for _, effect in supply.failed if effect]
+        if (last := supply.write) is not None:
+            effects.append(runs.effect_of(last))
+        # One partition that was cleared does not empty a table that is read whole.
+        if any(effect.leaves == "empty" and contains(effect.partition, supply.partition) for effect in effects):
+            return True
+        return last is not None and last.rows == 0 and all(write.rows != 0 for write in self.earlier_writes(supply))
 
     def is_stale(self, supply: Supply, run: Row, baseline: Row | None) -> bool:
         """It has missed its usual rhythm, or that of this job."""
@@ -123,5 +134,5 @@ class Upstream:
         supplies = self.supplies(run)
         producers = {row.run_id: row for row in map(self.producer_of, supplies) if row}
         fed = [producer for _, producer in sorted(producers.items()) if producer.job_guid != run.job_guid]
-        unwritten = [writer for supply in supplies for writer in supply.failed]
-        return failed, unwritten + [producer for producer in fed if producer.state not in FAILED]
+        unwritten = [writer for supply in supplies for writer, _ in supply.failed]
+        return failed, unwritten + [producer for producer in fed if not has_failed(producer)]

@@ -15,6 +15,7 @@ from starlette.requests import ClientDisconnect
 
 from catalog_core.api.admission import admitted
 from catalog_core.errors import InvalidInputError, TooLargeError, UnavailableError
+from catalog_core.evidence import version_1
 from catalog_core.model.records import FORMAT_VERSION, Delivery
 from catalog_core.sources.crawlers.findings import Crawl
 from catalog_core.sources.event_files import MAX_EVENT_LENGTH
@@ -123,7 +124,7 @@ def decode_delivery(body: bytes) -> Delivery:
             raise UnavailableError(f"This server reads deliveries up to version {FORMAT_VERSION}. Upgrade it.")
         if version < 1:
             raise InvalidInputError(f"Not a worker's delivery: there is no version {version}.")
-        return msgspec.json.decode(body, type=Delivery)
+        return version_1.upgraded_delivery(body) if version == 1 else msgspec.json.decode(body, type=Delivery)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InvalidInputError(f"Not a worker's delivery: {error}.") from error
 

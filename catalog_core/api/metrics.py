@@ -26,6 +26,10 @@ def exposition(view: View, outcomes: Mapping[str, int]) -> bytes:
         "spool_dropped": (drops.count(view.connection), "Deliveries that workers dropped from a full spool."),
         "datasets": (status.datasets, "Datasets, temporaries aside."),
         "runs": (status.runs, "Runs."),
+        "rebuild_remaining": (
+            status.rebuild.total - status.rebuild.done if status.rebuild else 0,
+            "Runs that a rebuild has still to derive.",
+        ),
         "identity_name_collisions": (health.name_collisions, "Qualified names that two active datasets have."),
         "identity_split_objects": (health.split_objects, "Source objects that have several GUIDs."),
         "identity_conflicts": (health.conflicts, "Locations that conflict with another of the same table."),

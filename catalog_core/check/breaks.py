@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from catalog_core import sql
 from catalog_core.answers.access import View
 from catalog_core.answers.models.check import Check, Loss
-from catalog_core.answers.status import lag_blind_spots
+from catalog_core.answers.status import lag_notices
 from catalog_core.check.changes import Change, change_of
 from catalog_core.check.gains import doubts_of_gains
 from catalog_core.check.losses import losses_of
@@ -118,4 +118,4 @@ def _blind_spots(view: View, proposal: Proposal, changes: Sequence[Change], *, h
         yield f"{coded:,} task(s) run Python or a program, and what a change makes that do is not seen."
     if view.caller.dag_ids is not None:
         yield "The SQL of DAGs that you may not see is not compared. The read token sees all of it."
-    yield from lag_blind_spots(view)
+    yield from lag_notices(view)

@@ -12,7 +12,6 @@ import msgspec
 from msgspec.structs import replace
 
 from catalog_core.answers.access import View
-from catalog_core.answers.runs import content_loader
 from catalog_core.check.proposals import Proposal, ProposedTask, listed
 from catalog_core.check.tables import Tables
 from catalog_core.lineage.design import Blueprint, scripts_of
@@ -64,7 +63,7 @@ class Publications:
     def __init__(self, view: View, tables: Tables) -> None:
         self.assumptions: list[str] = []
         self.problems: list[str] = []
-        self._view, self._tables, self._load = view, tables, content_loader(view)
+        self._view, self._tables, self._load = view, tables, view.reader.load
         rows = {row.guid: row for row in jobs.search(view.connection, view.caller.dag_ids)}
         self._versions = {version.guid: version for version in jobs.list_versions(view.connection, rows)}
         self._jobs = {g: row for g, row in rows.items() if not (g in self._versions and self._versions[g].removed)}

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from catalog_core import sql
 from catalog_core.answers.access import View
 from catalog_core.answers.lookup import Names, ends_in
-from catalog_core.answers.runs import content_loader
 from catalog_core.identity.names import Spelling
 from catalog_core.lineage.steps import ref_of
 from catalog_core.model.records import DatasetRef, SqlScript, SqlTarget
@@ -30,7 +29,7 @@ class Placed(sql.Statement):
 class Tables:
     def __init__(self, view: View, instance: str | None) -> None:
         self._view, self._instance, self._names = view, instance, Names(view)
-        self._load = content_loader(view)
+        self._load = view.reader.load
         self._namespaces = sorted(jobs.list_namespaces(view.connection))
         self._rows = cache(self._find)
 

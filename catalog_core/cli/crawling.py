@@ -1,7 +1,5 @@
 """Crawl a system from the command line."""
 
-from rich.progress import Progress
-
 from catalog_core.answers.models.systems import Crawled
 from catalog_core.cli import terminal
 from catalog_core.cli.clients import CommandClient
@@ -12,7 +10,7 @@ from catalog_core.sources.servers import Server
 
 
 def crawl_into(client: CommandClient, server: Server, patterns: Patterns) -> Crawled:
-    with Progress(console=terminal.errors, transient=True, disable=not terminal.errors.is_terminal) as progress:
+    with terminal.progress_bar() as progress:
         bar = progress.add_task("Reading", total=None)
         found = crawl(server, patterns, lambda done, total: progress.update(bar, completed=done, total=total))
         progress.add_task("Applying", total=None)

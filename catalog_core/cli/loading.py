@@ -7,8 +7,6 @@ from io import BufferedReader
 from pathlib import Path
 from typing import cast
 
-from rich.progress import Progress
-
 from catalog_core.answers.models.admin import Counts
 from catalog_core.cli import terminal
 from catalog_core.cli.sending import catch_up, send
@@ -25,7 +23,7 @@ def load_files(client: Client, names: Sequence[str]) -> Counts:
         if name != "-" and not Path(name).exists():  # Before anything is loaded, so that a typo changes nothing.
             raise InvalidInputError(f"{name} cannot be read: there is no such file.")
     counts = Counts()
-    with Progress(console=terminal.errors, transient=True, disable=not terminal.errors.is_terminal) as progress:
+    with terminal.progress_bar() as progress:
         for name in names:
             with _open(name) as file:
                 size = Path(name).stat().st_size if name != "-" and file.seekable() else None

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from rich.console import Console, RenderableType
+from rich.progress import Progress
 from rich.text import Text
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -29,3 +30,8 @@ errors = Console(stderr=True, soft_wrap=True)
 
 def complain(message: str) -> None:
     errors.print(plain(message, "red"))
+
+
+def progress_bar() -> Progress:
+    """It shows only on a terminal, and leaves nothing behind."""
+    return Progress(console=errors, transient=True, disable=not errors.is_terminal)

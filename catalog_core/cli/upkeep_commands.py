@@ -68,6 +68,21 @@ def prune(
 
 
 @commands.command()
+@with_database
+def rebuild(settings: Settings, json: Json = False) -> None:
+    """Derive the catalog again from its evidence. GUIDs stay, servers may run meanwhile, and it resumes if stopped."""
+    from catalog_core.catalog import Catalog
+    from catalog_core.cli.terminal import progress_bar
+    from catalog_core.upkeep import rebuilding
+
+    with closing(Catalog(settings).database) as database, progress_bar() as progress:
+        bar = progress.add_task("Rebuilding", total=None)
+        rebuilt = rebuilding.rebuild(database, lambda done, total: progress.update(bar, completed=done, total=total))
+    show(rebuilt, json)
+    raise typer.Exit(1 if rebuilt.failed else 0)
+
+
+@commands.command()
 @with_client
 def pin(
     client: "CommandClient",
@@ -108,14 +123,11 @@ def copy_from(
     json: Json = False,
 ) -> None:
     """Copy a SQLite catalog into the empty PostgreSQL database that database_url names. Stop the servers first."""
-    from rich.progress import Progress
-
     from catalog_core.catalog import Catalog
-    from catalog_core.cli.terminal import errors
+    from catalog_core.cli.terminal import progress_bar
     from catalog_core.upkeep import moving
 
-    progress = Progress(console=errors, transient=True, disable=not errors.is_terminal)
-    with closing(Catalog(settings).database) as database, progress:
+    with closing(Catalog(settings).database) as database, progress_bar() as progress:
         bar = progress.add_task("Copying", total=None)
         copied = moving.copy_from(file, database, lambda done, total: progress.update(bar, advance=done, total=total))
     show(copied, json)

@@ -15,7 +15,6 @@ from catalog_core.identity import registry
 from catalog_core.identity.names import Spelling
 from catalog_core.ingest.declared import KINDS as RELATIONS
 from catalog_core.ingest.declared import pairs_of
-from catalog_core.ingest.matcher import Sighting
 from catalog_core.ingest.update import Update
 from catalog_core.model import declarations as declared
 from catalog_core.model.declarations import Declaration
@@ -23,6 +22,7 @@ from catalog_core.model.records import DatasetRef
 from catalog_core.store import audit, bindings, datasets, declarations, jobs, lifecycle
 from catalog_core.store.batches import Values
 from catalog_core.store.declarations import Origin, Stored
+from catalog_core.store.spellings import Sighting
 from catalog_core.times import now
 
 _EFFECTS = ("created", "merged", "split", "renamed")

@@ -4,17 +4,19 @@ import logging
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 from itertools import groupby
+from operator import itemgetter
 
 import msgspec
 from msgspec import Struct
 
 from catalog_core.content import canonical, digest_of
 from catalog_core.errors import OutsideSystemError
+from catalog_core.evidence.reader import Reader
 from catalog_core.ingest.intake import Intake
 from catalog_core.model.records import PLANNER, Design, JobRef, JobReport, SqlScript, SqlTarget
 from catalog_core.sources.plans import planned_outputs
 from catalog_core.sources.servers import Server
-from catalog_core.store import accounts, contents, history, jobs, memos
+from catalog_core.store import history, jobs, memos
 from catalog_core.store.batches import Row
 from catalog_core.store.database import Database
 from catalog_core.times import EPOCH, now
@@ -75,16 +77,14 @@ class Planner:
 
     def _design(self, run_id: str) -> Design:
         with self._database.reading() as connection:
-            ledger = accounts.load_facts(connection, [run_id])[run_id].ledger
-            texts = contents.load_many(connection, (entry.sql for entry in ledger))
+            reader = Reader(connection)
+            ledger = [(entry.target, reader.load(entry.sql)) for entry in reader.facts_of(run_id).ledger if entry.sql]
         # Calls with one target are read as one session, so that a temporary table is never taken for a lasting one.
         outputs = [
             output
-            for target, entries in groupby(ledger, key=lambda entry: entry.target)
+            for target, entries in groupby(ledger, key=itemgetter(0))
             if (server := self._find_server(target))
-            for output in planned_outputs(
-                server, SqlScript(target, tuple(dict.fromkeys(texts[e.sql] for e in entries)))
-            )
+            for output in planned_outputs(server, SqlScript(target, tuple(dict.fromkeys(text for _, text in entries))))
         ]
         inputs = dict.fromkeys(source for output in outputs for source in output.sources)
         return Design(inputs=tuple(inputs), outputs=tuple(dict.fromkeys(outputs)))

@@ -4,21 +4,24 @@ Any process may apply. They take turns by the database's lock, and a kill leaves
 """
 
 import logging
-from collections.abc import Mapping, Sequence
-from datetime import datetime
-from uuid import UUID
+from collections.abc import Iterable
 
+from catalog_core.content import Contents, canonical
 from catalog_core.errors import UnavailableError
-from catalog_core.identity.names import Spelling, job_key
-from catalog_core.ingest.apply_runs import merge_accounts
-from catalog_core.ingest.batch import Batch, Said
+from catalog_core.evidence.deriving import Derived, records_in
+from catalog_core.evidence.packing import pack
 from catalog_core.ingest.recall import Recall
 from catalog_core.ingest.update import Update
-from catalog_core.store import connection_targets, contents, datasets, inbox, jobs, lifecycle, observations, removals
+from catalog_core.model.records import RunReport
+from catalog_core.store import (
+    evidence,
+    inbox,
+    removals,
+)
 from catalog_core.store.batches import chunks
 from catalog_core.store.database import Database
+from catalog_core.store.evidence import Evidence, Format
 from catalog_core.store.inbox import Entry
-from catalog_core.store.observations import Observation
 
 log = logging.getLogger(__name__)
 
@@ -64,45 +67,31 @@ def _apply_or_split(database: Database, entries: dict[int, Entry]) -> None:
 
 
 def _apply(database: Database, entries: dict[int, Entry]) -> None:
-    batch = Batch(entries.values())
+    derived, kept = _read(entries.values())
     with database.remembering(Recall) as (connection, recall):
         if inbox.mark_applied(connection, entries) < len(entries):
             raise _OvertakenError
-        recall.trim()
-        contents.save(connection, {key: body for key, body in batch.contents.items() if key not in recall.contents})
-        recall.contents.update(batch.contents)
-        connection_targets.save(connection, batch.targets)
         update = Update(connection, recall=recall)
-        update.binder.learn(batch.spellings)
-        update.job_binder.learn(batch.jobs)
-        _observe(update, batch.remarks)
-        jobs.save_versions(connection, [row for _, row in batch.versions])
-        update.stale_designs |= {update.job_binder.guid(*name) for name, _ in batch.versions}
-        sources = {row["source"] for row in batch.lifecycle}
-        update.binder.note_lifecycle(lifecycle.replace(connection, sources, batch.lifecycle))
-        update.stale_runs |= merge_accounts(update.accounts, removals.still_open(connection, batch.accounts))
+        update.take_in(derived)
+        reported = removals.still_open(connection, derived.accounts)
+        open_ids = {key.reported_id for key in reported}
+        evidence.save(connection, [one for one in kept if one.reported_id in open_ids])
+        update.stale_runs |= update.accounts.add(reported)
         update.settle()
 
 
-def _observe(update: Update, remarks: Mapping[Said, Sequence[datetime]]) -> None:
-    keys = {
-        subject: update.binder.matcher.match(subject).key if isinstance(subject, Spelling) else job_key(*subject)
-        for subject in {remark[0] for remark in remarks}
-    }
-    seen = [
-        (Observation(keys[subject], aspect, by, digest), at) for (subject, aspect, by, digest), at in remarks.items()
-    ]
-    changed = observations.save(update.connection, seen)
-    news = {observation for observation, is_news in changed.items() if is_news}
-    with_news, repeated = ({observation.subject for observation in some} for some in (news, changed))
-    maybe_stale: set[UUID] = set()
-    for subject, key in keys.items():
-        if isinstance(subject, Spelling) and key in repeated:
-            guids = {binding.guid for binding in update.binder.history(subject)}
-            # A repeat can still speak of a later life of the name, or overtake what another spelling was told.
-            (update.stale_datasets if key in with_news or len(guids) > 1 else maybe_stale).update(guids)
-        elif not isinstance(subject, Spelling) and key in with_news:
-            update.stale_jobs.add(update.job_binder.guid(*subject))
-    update.stale_datasets |= datasets.list_contested(update.connection, maybe_stale)
-    locations = {observation.digest for observation in news if observation.aspect == "location"}
-    update.stale_runs |= lifecycle.list_droppers(update.connection, locations)
+def _read(entries: Iterable[Entry]) -> tuple[Derived, list[Evidence]]:
+    """What the entries tell, and those that are evidence of a run. This is the slow part, and it needs no lock."""
+    derived, kept = Derived(), list[Evidence]()
+    for entry in entries:
+        for record in records_in(entry.payload, entry.format):
+            derived.add(record, entry.environment)
+            if isinstance(record, RunReport):
+                kept.append(_evidence(entry, record, derived.contents))
+    return derived, kept
+
+
+def _evidence(entry: Entry, report: RunReport, contents: Contents) -> Evidence:
+    format: Format = "openlineage" if entry.format == "openlineage" else "record/2"
+    body = pack(entry.payload if entry.format == format else canonical(report), format, contents)
+    return Evidence(report.run_id, evidence.key_for(body), format, entry.environment, body)

@@ -5,24 +5,23 @@ from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from uuid import UUID
 
-import msgspec
 import sqlalchemy as sa
 
+from catalog_core.evidence.reader import Reader
 from catalog_core.identity.names import Spelling, key_of
 from catalog_core.ingest.binder import Binder
-from catalog_core.ingest.matcher import Sighting
 from catalog_core.lineage.design import Blueprint, Version, spans_of
 from catalog_core.lineage.flows import Flow, between_datasets, find_flows
 from catalog_core.model.records import PLANNER, DatasetRef
-from catalog_core.store import contents, edges, jobs
+from catalog_core.store import edges, jobs
 from catalog_core.store.batches import Row
+from catalog_core.store.spellings import Sighting
 from catalog_core.times import NEVER
 
 
-def rebuild_designs(connection: sa.Connection, job_guids: Collection[UUID], binder: Binder) -> None:
+def rebuild_designs(connection: sa.Connection, job_guids: Collection[UUID], binder: Binder, reader: Reader) -> None:
     rows = jobs.list_versions(connection, job_guids, with_plans=True)
-    stored = contents.load_many(connection, (row.digest for row in rows))
-    blueprints = {digest: msgspec.convert(value, Blueprint) for digest, value in stored.items()}
+    blueprints = reader.designs(rows)
     # By collector, since one collector's silence does not withdraw another's word.
     # Of two versions published at one instant only one was ever current, and the digest picks it in any order.
     histories: dict[tuple[UUID, str], dict[datetime, _Publication]] = defaultdict(dict)

@@ -1,6 +1,6 @@
-"""Merge new facts into their accounts, and rebuild the runs, and what they did, from those."""
+"""Rebuild runs, and what they did, from their facts."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from uuid import UUID
 
@@ -8,36 +8,21 @@ import sqlalchemy as sa
 
 from catalog_core.content import canonical, digest_of
 from catalog_core.identity.locate import split_name
+from catalog_core.ingest.account_book import AccountBook
 from catalog_core.ingest.binder import Binder
 from catalog_core.ingest.bound_runs import BoundRun, list_later_readers, load_fills
 from catalog_core.ingest.job_binder import JobBinder
-from catalog_core.ingest.matcher import Sighting
 from catalog_core.ingest.recall import Recall
 from catalog_core.ingest.relatives import Relatives
 from catalog_core.model.records import DatasetRef
 from catalog_core.runs.facts import RunFacts
-from catalog_core.runs.joining import AccountKey, JobRun, join
-from catalog_core.runs.ledger import WRITTEN
+from catalog_core.runs.joining import JobRun, join
+from catalog_core.runs.ledger import HELD
 from catalog_core.runs.lifecycle import Happening
-from catalog_core.runs.merging import merge
 from catalog_core.store import footprints, lifecycle, observations, runs, spellings
-from catalog_core.store.accounts import AccountBook
 from catalog_core.store.batches import Row, Values
 from catalog_core.store.footprints import Stored
-
-
-def merge_accounts(book: AccountBook, reported: Mapping[AccountKey, RunFacts]) -> set[str]:
-    """Return the ids of the runs that this makes stale."""
-    stored = book.load({key.reported_id for key in reported})
-    merged = {key: merge(stored[key], facts) if key in stored else facts for key, facts in reported.items()}
-    changed = {key: facts for key, facts in merged.items() if facts != stored.get(key)}
-    book.save(changed)
-    former_parents = {
-        parent_id
-        for key in changed.keys() & stored.keys()
-        if (parent_id := stored[key].parent_id) and parent_id != changed[key].parent_id
-    }
-    return {key.reported_id for key in changed} | former_parents
+from catalog_core.store.spellings import Sighting
 
 
 class RunBuilder:
@@ -75,8 +60,8 @@ class RunBuilder:
         self._sum_up_edges(old_runs, {key for footprint in left if footprint for key in footprint.edge_keys})
         self._note_jobs((bound.job_guid, bound.run.facts.began) for bound in rebuilt)
 
-        self.written |= {row.guid for row in old_writes if row.outcome in WRITTEN}
-        self.written |= {row["guid"] for row in writes if row["outcome"] in WRITTEN}
+        self.written |= {row.guid for row in old_writes if row.outcome in HELD}
+        self.written |= {row["guid"] for row in writes if row["outcome"] in HELD}
         happened = [row for bound in rebuilt if bound.effects.happenings for row in self._lifecycle_rows(bound)]
         self._binder.note_lifecycle(
             lifecycle.replace(connection, {*old_ids, *(r["source"] for r in happened)}, happened)
@@ -122,6 +107,7 @@ class RunBuilder:
             "footprint": footprint and footprint.key,
             "state": facts.ending.state,
             "ran_to_success": facts.ran_to_success,
+            "broke_off": facts.broke_off,
             "awaits_airflow": facts.keyed and attempt is not None and "airflow" not in facts.endings,
             "awaits_log": facts.awaits_log,
             "began": facts.began,

@@ -14,7 +14,7 @@ from catalog_core.store.database import Database
 log = logging.getLogger(__name__)
 
 # Lets others have the interpreter and the write lock in between batches.
-_PAUSE_SECONDS = 0.05
+PAUSE_SECONDS = 0.05
 # Much of what a batch costs is fixed, and on SQLite senders wait meanwhile. So a trickle is left to gather.
 _GATHER_SECONDS = 0.3
 _SERVER_BATCH_SIZE = 500
@@ -74,7 +74,7 @@ def running(chores: Sequence[Chore]) -> Iterator[None]:
 
 
 def _repeat(chore: Chore, stop: threading.Event) -> None:
-    while not stop.wait(_PAUSE_SECONDS):
+    while not stop.wait(PAUSE_SECONDS):
         chore.wake.clear()
         try:
             if not chore.work() and not stop.is_set():

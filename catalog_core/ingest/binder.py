@@ -8,11 +8,12 @@ import sqlalchemy as sa
 
 from catalog_core.identity.names import Spelling
 from catalog_core.identity.registry import Registry
-from catalog_core.ingest.matcher import Match, Matcher, Sighting
+from catalog_core.ingest.matcher import Match, Matcher
 from catalog_core.ingest.rebinding import Standing, rebind
 from catalog_core.ingest.recall import Recall
 from catalog_core.store import bindings, spellings
 from catalog_core.store.bindings import Binding, binding_at
+from catalog_core.store.spellings import Sighting
 
 Histories = Mapping[UUID, Sequence[Binding]]
 

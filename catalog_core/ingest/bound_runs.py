@@ -13,6 +13,7 @@ from catalog_core.lineage.flows import NOWHERE, Flow, between_datasets
 from catalog_core.lineage.temporaries import Fill, Reading, Source, origins_of
 from catalog_core.runs.effects import effects_of
 from catalog_core.runs.joining import JobRun
+from catalog_core.runs.writes import swapped_in
 from catalog_core.store import runs
 from catalog_core.store.batches import Row, Values
 from catalog_core.store.bindings import Binding, binding_at
@@ -50,8 +51,10 @@ class BoundRun:
     def write_rows(self) -> Iterator[Values]:
         for name, write in self.effects.writes.items():
             written = self.written(name)
+            sources = (self.read(old) for old, new in self.effects.renames if new == name)
+            effect = swapped_in(write) if any(source.guid != written.guid for source in sources) else write
             fill = self._fill(name, write.at) if written.temporary else None
-            yield dict(vars(write), run_id=self.run.id, spelling_key=self.key(name), guid=written.guid, fill=fill)
+            yield dict(vars(effect), run_id=self.run.id, spelling_key=self.key(name), guid=written.guid, fill=fill)
 
     def footprint(self, fills: Fills) -> Footprint | None:
         effects = self.effects

@@ -125,7 +125,7 @@ class Intake:
             return Masker().text(str(error))  # It can quote the event.
 
     def _record_entry(self, record: Record, credential: str) -> Entry:
-        return self._entry("record/1", canonical(self._rekeyed(record)), record.observed_at, credential)
+        return self._entry("record/2", canonical(self._rekeyed(record)), record.observed_at, credential)
 
     def _entry(self, format: Format, payload: bytes, at: datetime, credential: str) -> Entry:
         return Entry(digest_of(payload), format, payload, self._settings.environment, credential, clock_problem(at))

@@ -9,19 +9,17 @@ from uuid import UUID, uuid4
 import msgspec
 import sqlalchemy as sa
 
+from catalog_core.evidence.deriving import JobName
 from catalog_core.identity.job_names import JobRenames
 from catalog_core.identity.names import job_key
 from catalog_core.model.records import JobRef
 from catalog_core.store import jobs
 
-Name = tuple[JobRef, str]
-"""A job as it was reported, and its environment."""
-
 
 class JobBinder:
     """Lives for one transaction. Learn names in bulk, then ask."""
 
-    def __init__(self, connection: sa.Connection, renames: JobRenames, known: dict[Name, UUID]) -> None:
+    def __init__(self, connection: sa.Connection, renames: JobRenames, known: dict[JobName, UUID]) -> None:
         self.changed: set[UUID] = set()
         """The jobs that have gained or lost a name."""
         self._connection = connection
@@ -31,7 +29,7 @@ class JobBinder:
     def guid(self, job: JobRef, environment: str) -> UUID:
         return self._guids[job, environment]
 
-    def learn(self, first_seen: Mapping[Name, datetime]) -> None:
+    def learn(self, first_seen: Mapping[JobName, datetime]) -> None:
         keys = {name: job_key(*name) for name in first_seen if name not in self._guids}
         guids = {row.key: row.guid for row in jobs.list_names(self._connection, "key", keys.values())}
         new: dict[UUID, dict[str, Any]] = {

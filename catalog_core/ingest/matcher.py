@@ -1,7 +1,6 @@
 """Keep the match log: the name that each spelling means, by the registry of today."""
 
 from collections.abc import Iterable, Mapping
-from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
 
@@ -11,11 +10,7 @@ from catalog_core.identity.names import Spelling
 from catalog_core.identity.registry import Registry, Resolution, State
 from catalog_core.store import spellings
 from catalog_core.store.batches import Row, Values
-
-
-class Sighting(NamedTuple):
-    at: datetime
-    collector: str
+from catalog_core.store.spellings import Sighting
 
 
 class Match(NamedTuple):

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from uuid import UUID
 
+from catalog_core.evidence.deriving import JobName
 from catalog_core.identity.names import Spelling
-from catalog_core.ingest.job_binder import Name
 from catalog_core.ingest.matcher import Match
 from catalog_core.store.bindings import Binding
 from catalog_core.store.footprints import Footprint, Stored
@@ -19,7 +19,7 @@ class Recall:
 
     matches: dict[Spelling, Match] = field(default_factory=dict)
     histories: dict[UUID, Sequence[Binding]] = field(default_factory=dict)
-    job_guids: dict[Name, UUID] = field(default_factory=dict)
+    job_guids: dict[JobName, UUID] = field(default_factory=dict)
     footprints: dict[Footprint, Stored] = field(default_factory=dict)
     contents: set[str] = field(default_factory=set)
 

@@ -9,6 +9,7 @@ import msgspec
 import sqlalchemy as sa
 
 from catalog_core.content import canonical
+from catalog_core.evidence.reader import Reader
 from catalog_core.identity.job_names import covers
 from catalog_core.identity.names import job_qualified_name, key_of
 from catalog_core.identity.profiles import Profile, Remark, profile_of, remarks_of
@@ -19,7 +20,7 @@ from catalog_core.ingest.audit_trail import profile_events
 from catalog_core.lineage.design import Blueprint
 from catalog_core.model.declarations import JobNotes
 from catalog_core.model.records import JobRef
-from catalog_core.store import audit, contents, declarations, jobs, observations, search_texts
+from catalog_core.store import audit, declarations, jobs, observations, search_texts
 from catalog_core.store.batches import Values
 from catalog_core.store.declarations import Stored
 
@@ -77,9 +78,9 @@ def _clues(connection: sa.Connection, guids: Collection[UUID]) -> Iterator[Clue]
     removals = jobs.removals_of(versions)
     first = {version.guid: version.published_at for version in reversed(versions)}
     last = {version.guid: version for version in versions if not version.removed}
-    stored = contents.load_many(connection, (version.digest for version in last.values()))
+    blueprints = Reader(connection).designs(last.values())
     for guid, version in last.items():
-        for kind, key in _signs(jobs.job_of(version), msgspec.convert(stored[version.digest], Blueprint)):
+        for kind, key in _signs(jobs.job_of(version), blueprints[version.digest]):
             yield Clue(guid, key, kind, first[guid], removals.get(guid))
 
 

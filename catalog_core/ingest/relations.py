@@ -11,11 +11,11 @@ from catalog_core.identity.locations import Stay, weigh_stays
 from catalog_core.identity.names import Identity, Spelling
 from catalog_core.identity.profiles import Remark
 from catalog_core.ingest.binder import Binder
-from catalog_core.ingest.matcher import Sighting
 from catalog_core.model.records import DatasetRef
 from catalog_core.store import bindings, lifecycle, links, spellings
 from catalog_core.store.links import Link
 from catalog_core.store.observations import Dossier
+from catalog_core.store.spellings import Sighting
 
 _OBSERVED = 0.9
 """The confidence of a mapping that a producer reported."""

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 import sqlalchemy as sa
 
+from catalog_core.ingest.account_book import AccountBook
 from catalog_core.runs.facts import RunFacts
 from catalog_core.runs.joining import AccountKey
 from catalog_core.store import accounts
-from catalog_core.store.accounts import AccountBook
 
 
 class Relatives:

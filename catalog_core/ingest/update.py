@@ -1,11 +1,16 @@
 """One transaction's change to the evidence, and the rebuilding of all that is derived from it."""
 
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from uuid import UUID
 
 import sqlalchemy as sa
 
+from catalog_core.evidence.deriving import Derived, Said
+from catalog_core.evidence.reader import Reader
+from catalog_core.identity.names import Spelling, job_key
 from catalog_core.ingest import declared, questions
+from catalog_core.ingest.account_book import AccountBook
 from catalog_core.ingest.apply_designs import rebuild_designs
 from catalog_core.ingest.apply_runs import RunBuilder
 from catalog_core.ingest.binder import Binder
@@ -14,8 +19,18 @@ from catalog_core.ingest.job_binder import JobBinder
 from catalog_core.ingest.recall import Recall
 from catalog_core.ingest.refresh_datasets import refresh_datasets
 from catalog_core.ingest.refresh_jobs import refresh_jobs
-from catalog_core.store import datasets, declarations, edges, jobs, runs
-from catalog_core.store.accounts import AccountBook
+from catalog_core.store import (
+    connection_targets,
+    contents,
+    datasets,
+    declarations,
+    edges,
+    jobs,
+    lifecycle,
+    observations,
+    runs,
+)
+from catalog_core.store.observations import Observation
 from catalog_core.times import ALWAYS
 
 
@@ -30,13 +45,29 @@ class Update:
         self.recall = recall or Recall()
         self.binder = Binder(connection, self.registry, self.recall)
         self.job_binder = JobBinder(connection, self.registry.job_renames, self.recall.job_guids)
-        self.accounts = AccountBook(connection)
+        self.reader = Reader(connection)
+        self.accounts = AccountBook(connection, self.reader)
         self.stale_runs: set[str] = set()
         self.stale_designs: set[UUID] = set()
         self.stale_datasets: set[UUID] = set()
         self.stale_jobs: set[UUID] = set()
         self.stale_relations = False
         """The edges and links that people have declared."""
+
+    def take_in(self, derived: Derived) -> None:
+        """Store all that some evidence tells, but for the facts of runs."""
+        connection, cache = self.connection, self.recall
+        cache.trim()
+        contents.save(connection, {key: body for key, body in derived.contents.items() if key not in cache.contents})
+        cache.contents.update(derived.contents)
+        connection_targets.save(connection, derived.targets)
+        self.binder.learn(derived.spellings)
+        self.job_binder.learn(derived.jobs)
+        self._observe(derived.remarks)
+        jobs.save_versions(connection, [row for _, row in derived.versions])
+        self.stale_designs |= {self.job_binder.guid(*name) for name, _ in derived.versions}
+        sources = {row["source"] for row in derived.lifecycle}
+        self.binder.note_lifecycle(lifecycle.replace(connection, sources, derived.lifecycle))
 
     def follow_registry(self) -> None:
         """Read every name again. This costs as much as there are names, and rebuilds only the runs that it moves."""
@@ -49,7 +80,7 @@ class Update:
     def settle(self) -> None:
         builder = RunBuilder(self.connection, self.accounts, self.binder, self.job_binder, self.recall)
         self._rebuild_runs(builder)
-        rebuild_designs(self.connection, self.stale_designs, self.binder)
+        rebuild_designs(self.connection, self.stale_designs, self.binder, self.reader)
         since: dict[UUID, datetime] = builder.jobs_since | dict.fromkeys(self.stale_designs, ALWAYS)
         end_edges(self.connection, since)
         stale_jobs = self.stale_jobs | self.stale_designs | self.job_binder.changed
@@ -60,6 +91,31 @@ class Update:
         refresh_datasets(self.connection, self.binder, self.stale_datasets, self.actor)
         datasets.refresh_last_writes(self.connection, builder.written | self.binder.standings.keys())
         questions.ask_about_addresses(self.connection, self.binder.matcher.unregistered)
+        contents.save(self.connection, self.reader.unsaved)
+
+    def _observe(self, remarks: Mapping[Said, Sequence[datetime]]) -> None:
+        keys = {
+            subject: self.binder.matcher.match(subject).key if isinstance(subject, Spelling) else job_key(*subject)
+            for subject in {remark[0] for remark in remarks}
+        }
+        seen = [
+            (Observation(keys[subject], aspect, by, digest), at)
+            for (subject, aspect, by, digest), at in remarks.items()
+        ]
+        changed = observations.save(self.connection, seen)
+        news = {observation for observation, is_news in changed.items() if is_news}
+        with_news, repeated = ({observation.subject for observation in some} for some in (news, changed))
+        maybe_stale: set[UUID] = set()
+        for subject, key in keys.items():
+            if isinstance(subject, Spelling) and key in repeated:
+                guids = {binding.guid for binding in self.binder.history(subject)}
+                # A repeat can still speak of a later life of the name, or overtake what another spelling was told.
+                (self.stale_datasets if key in with_news or len(guids) > 1 else maybe_stale).update(guids)
+            elif not isinstance(subject, Spelling) and key in with_news:
+                self.stale_jobs.add(self.job_binder.guid(*subject))
+        self.stale_datasets |= datasets.list_contested(self.connection, maybe_stale)
+        locations = {observation.digest for observation in news if observation.aspect == "location"}
+        self.stale_runs |= lifecycle.list_droppers(self.connection, locations)
 
     def _rebuild_runs(self, builder: RunBuilder) -> None:
         """Runs tell of renames and drops, and those decide which datasets runs used. So go round until both agree."""

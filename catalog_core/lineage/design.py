@@ -7,8 +7,9 @@ from typing import Any
 
 from catalog_core.content import Contents
 from catalog_core.lineage.flows import Flow
-from catalog_core.lineage.steps import Step, printed, steps_of
+from catalog_core.lineage.steps import Step, are_ddl, printed, steps_of
 from catalog_core.lineage.transfers import columns_of_transfers, step_of_transfer
+from catalog_core.model.notices import Notice
 from catalog_core.model.records import Command, DatasetRef, Design, Output, RunSql, SqlScript, Transfer, Value
 
 
@@ -18,7 +19,7 @@ class Blueprint(Value, frozen=True):
     steps: tuple[Step, ...] = ()
     inputs: tuple[DatasetRef, ...] = ()
     outputs: tuple[Output, ...] = ()
-    gaps: tuple[str, ...] = ()
+    notices: tuple[Notice, ...] = ()
     exhaustive: bool = False
     scripts: str | None = None
     commands: str | None = None
@@ -29,6 +30,10 @@ class Blueprint(Value, frozen=True):
         yield from self.inputs
         yield from (output.dataset for output in self.outputs)
         yield from (ref for step in self.steps for ref in step.datasets())
+
+    @property
+    def is_ddl(self) -> bool:
+        return not (self.inputs or self.outputs) and are_ddl(self.steps)
 
 
 def scripts_of(design: Design) -> tuple[SqlScript, ...]:
@@ -50,13 +55,13 @@ def blueprint_of(design: Design, contents: Contents) -> Blueprint:
     )
     scripts = scripts_of(design)
     columns = (*design.columns, *columns_of_transfers(transfers))
-    gaps = tuple(dict.fromkeys([*design.gaps, *(reason for step in steps for reason in step.unresolved)]))
+    notices = tuple(dict.fromkeys([*design.notices, *(reason for step in steps for reason in step.unresolved)]))
     return Blueprint(
         steps=steps,
         inputs=design.inputs,
         outputs=design.outputs,
-        gaps=gaps,
-        exhaustive=design.exhaustive and not gaps,
+        notices=notices,
+        exhaustive=design.exhaustive and not notices,
         scripts=contents.put(scripts) if scripts else None,
         commands=contents.put(commands) if commands else None,
         columns=contents.put(columns) if columns else None,

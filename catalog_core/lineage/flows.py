@@ -41,7 +41,7 @@ def find_flows(
     in_hand = declared - in_steps
     for step in steps:
         for write in step.writes:
-            if write.mode != "define":
+            if write.is_flow:
                 target = resolve(write.target)
                 from_code = in_hand - {target} if write.brings_rows else set()
                 flows |= {Flow(source, target) for source in set(map(resolve, write.sources)) or from_code}

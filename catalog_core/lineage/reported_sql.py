@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from catalog_core import sql
 from catalog_core.identity.locate import locate, quote_parts, split_name
-from catalog_core.lineage.steps import step_of
+from catalog_core.lineage.steps import StepWrite, step_of
 from catalog_core.model.records import DatasetRef, Lifecycle, SqlTarget
 
 _DDL = re.compile(r"(?:create|drop|rename)\b")
@@ -42,6 +42,21 @@ def lifecycle_in(text: str, named: Sequence[DatasetRef], *, succeeded: bool) -> 
             yield Lifecycle("create", replace(_beside(change.dataset, old), spelled="exactly"))
         elif old:
             yield Lifecycle(change.kind, _beside(change.dataset, old))
+
+
+def writes_in(text: str, inputs: Sequence[DatasetRef], outputs: Sequence[DatasetRef]) -> Iterator[StepWrite]:
+    """Producers list a table as an output even if it was only defined, dropped or cleared.
+
+    Most SQL plainly does no such thing, and is not read.
+    """
+    if not outputs or (inputs and not _DDL.search(text.lower())) or not (target := target_of([*inputs, *outputs])):
+        return
+    statements = sql.analyse(text, target.dialect)
+    if any(statement.control in ("rollback", "call") or statement.unresolved for statement in statements):
+        return
+    for write in (write for s in statements if not s.stored for write in step_of(s, target).writes):
+        if output := place(write.target, outputs):
+            yield StepWrite(output, write.mode, partition=write.partition, clears=write.clears)
 
 
 def _parts(ref: DatasetRef) -> list[str]:

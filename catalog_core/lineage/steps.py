@@ -1,6 +1,6 @@
 """SQL statements as steps: what each reads and writes, named as datasets of the server that runs it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
 from msgspec.structs import replace
@@ -9,6 +9,7 @@ from catalog_core import sql
 from catalog_core.addresses import without_credentials
 from catalog_core.identity.locate import locate, quote_parts
 from catalog_core.lineage.partitions import partition_of
+from catalog_core.model.notices import Notice, notice
 from catalog_core.model.records import DatasetRef, Lifecycle, Slice, Spelled, SqlScript, SqlTarget, Value
 from catalog_core.places import path_at, unnamed
 
@@ -28,8 +29,18 @@ class StepWrite(Value, frozen=True):
     pins: tuple[tuple[str, str], ...] = ()
 
     @property
+    def label(self) -> str:
+        name = self.target.name or self.target.namespace
+        return f"{name} ({self.partition})" if self.partition else name
+
+    @property
     def brings_rows(self) -> bool:
         return self.mode not in ("define", "delete", "drop", "rename")
+
+    @property
+    def is_flow(self) -> bool:
+        """Making or dropping a table moves no data, and so makes a job neither its writer nor its owner."""
+        return self.mode not in ("define", "drop")
 
 
 class Definition(Value, frozen=True):
@@ -46,7 +57,7 @@ class Step(Value, frozen=True):
     reads: tuple[DatasetRef, ...] = ()
     writes: tuple[StepWrite, ...] = ()
     returns_rows: bool = False
-    unresolved: tuple[str, ...] = ()
+    unresolved: tuple[Notice, ...] = ()
     lifecycle: tuple[Lifecycle, ...] = ()
     definitions: tuple[Definition, ...] = ()
     slices: tuple[Slice, ...] = ()
@@ -57,6 +68,14 @@ class Step(Value, frozen=True):
             yield write.target
             yield from write.sources
         yield from (ref for change in self.lifecycle for ref in change.datasets())
+
+
+def are_ddl(steps: Sequence[Step]) -> bool:
+    """Whether they create, alter, rename or drop some table, and neither read nor write any rows."""
+    writes = [write for step in steps for write in step.writes]
+    renamed = {source for write in writes if write.mode == "rename" for source in write.sources}
+    only_renamed = all(ref in renamed for step in steps for ref in step.reads)
+    return bool(writes) and only_renamed and all(write.mode in ("define", "drop", "rename") for write in writes)
 
 
 def steps_of(script: SqlScript) -> Iterator[Step]:
@@ -70,7 +89,7 @@ def printed(step: Step) -> Step:
 
 
 def step_of(statement: sql.Statement, target: SqlTarget) -> Step:
-    unresolved = list(statement.unresolved)
+    unresolved = [notice("sentence", text=text) for text in statement.unresolved]
     placed: dict[sql.Name, DatasetRef | None] = {file: _on_cluster(file, target) for _, file in statement.placements}
     definitions = [_definition(creation, target) for creation in statement.creates]
     definitions += [Definition(table_ref(t, target), holds=placed[f]) for t, f in statement.placements if placed[f]]
@@ -78,7 +97,7 @@ def step_of(statement: sql.Statement, target: SqlTarget) -> Step:
     def refs(names: Iterable[sql.Name]) -> tuple[DatasetRef, ...]:
         found = [placed.get(name) or ref_of(name, target) for name in names]
         if None in found:
-            unresolved.append("A statement names a file or stage without saying which file system holds it.")
+            unresolved.append(notice("no_file_system"))
         return tuple(ref for ref in found if ref)
 
     writes = [

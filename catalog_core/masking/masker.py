@@ -10,6 +10,7 @@ from catalog_core.masking.limits import MAX_DEPTH, MAX_SQL_LENGTH, MAX_TEXT_LENG
 from catalog_core.masking.python_text import secrets_in_python
 from catalog_core.masking.search import Kind, search_sql, search_text
 from catalog_core.masking.sql_text import secrets_in_sql
+from catalog_core.model.notices import Notice, notice
 
 MASK = "***"
 MIN_SECRET_LENGTH = 5
@@ -33,7 +34,7 @@ class Masker:
     """Masks the given secrets, values under sensitive keys, and text that looks like a credential.
 
     `inferred` are secrets only by the name of a key, so in SQL they may well be tables. What is too long to search is
-    cut, and if it is SQL or code then `gaps` is told.
+    cut, and if it is SQL or code then `notices` is told.
     """
 
     def __init__(
@@ -42,11 +43,11 @@ class Masker:
         sensitive_keys: Iterable[str] = (),
         *,
         inferred: Iterable[str] = (),
-        gaps: list[str] | None = None,
+        notices: list[Notice] | None = None,
     ) -> None:
         self._secrets = _spellings(inferred, "inferred") | _spellings(secrets, "known")
         self._sensitive_keys = {*SENSITIVE_KEYS, *sensitive_keys}
-        self._gaps = gaps
+        self._notices = notices
         self._hidden: list[str] | None = None
 
     def recording(self, hidden: list[str]) -> "Masker":
@@ -116,8 +117,8 @@ class Masker:
         pieces.append(text[kept:searched])
         if searched < len(text):
             pieces.append(cut_mark(text))
-            if language and self._gaps is not None:
-                self._gaps.append(f"Some of its {language} was too long to mask, so the end of it is not recorded.")
+            if language and self._notices is not None:
+                self._notices.append(notice("sql_cut") if language == "SQL" else notice("code_cut"))
         return storable("".join(pieces))
 
     def _hide(self, secret: str) -> str:

@@ -8,7 +8,9 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-FORMAT_VERSION = 1
+from catalog_core.model.notices import Notice
+
+FORMAT_VERSION = 2
 
 Time = Annotated[datetime, Meta(tz=True)]
 Id = Annotated[str, Meta(min_length=1, max_length=250)]
@@ -32,13 +34,20 @@ LifecycleKind = Literal["create", "drop", "rename", "restore", "replace"]
 """Whatever the gap, `restore` brings back the dataset that a name last meant, and `replace` begins another."""
 ColumnKind = Literal["direct", "indirect", "unknown"]
 Section = Literal["fields", "params", "conf", "settings", "variables", "connections", "packages"]
-StatementStatus = Literal["done", "rejected", "interrupted", "not_started", "intended"]
+StatementStatus = Literal["done", "rejected", "interrupted", "not_started", "intended", "quoted"]
 """`rejected` is the database's own refusal. After `interrupted`, it may have carried on.
 
-What is `intended` stands in the task's command or arguments, and nothing watched it run.
+What is `intended` stands in the task's command or arguments, and nothing watched it run. What is `quoted`
+stands in the events of a run that succeeded.
 """
-Commits = Literal["at_end", "each_statement", "in_batches", "rolled_back", "unknown"]
-"""`rolled_back` is a transaction that was seen to end in a rollback."""
+TransactionEnd = Literal["committed", "returned", "autocommitted", "rolled_back", "abandoned", "unknown"]
+"""What was seen of the transaction that an operation ran in.
+
+- `committed` and `rolled_back`: it was seen to end so.
+- `returned`: the call around it returned, and nothing saw it commit.
+- `autocommitted`: the call raised, and each statement had been committing by itself.
+- `abandoned`: the call raised before its commit returned.
+"""
 
 PLANNER = "explain"
 """The collector whose designs are an engine's plans. They give `plan` edges, and are no versions of their job."""
@@ -191,21 +200,40 @@ class SqlTarget(Value, frozen=True):
     connection: Id | None = None
 
 
-class SqlStatement(Value, frozen=True):
-    sql: str
-    status: StatementStatus
+class Operation(Value, frozen=True, kw_only=True, tag_field="does"):
+    """Something that a task was seen to do to the outside world. What came of it is for the rules to say."""
+
     rows: Count | None = None
 
 
-class SqlCall(Value, frozen=True):
-    """One call of a SQL hook: the statements that it was to run on one connection, and how it ended."""
-
+class DatabaseOperation(Operation, frozen=True, kw_only=True):
     target: SqlTarget
-    statements: tuple[SqlStatement, ...]
     started_at: Time
     ended_at: Time
-    returned: bool
-    commits: Commits
+    status: StatementStatus
+    transaction: TransactionEnd
+    session: int = 0
+    """Neighbours with the same number ran on one connection."""
+
+
+class Statement(DatabaseOperation, frozen=True, kw_only=True, tag="statement"):
+    sql: str
+
+
+class BulkLoad(DatabaseOperation, frozen=True, kw_only=True, tag="load"):
+    """Rows that the task handed to a hook, which wrote them in its own way."""
+
+    table: Name
+    """As SQL would name it."""
+    mode: Literal["append", "upsert"] = "append"
+
+
+class LoggedLoad(Operation, frozen=True, kw_only=True, tag="logged_load"):
+    """A write that an engine's log reports as complete. DataX names no `table`."""
+
+    line: int
+    table: Name | None = None
+    partition: Name | None = None
 
 
 class SqlScript(Value, frozen=True):
@@ -255,23 +283,14 @@ Action = Command | RunSql | Transfer
 """What a task's command or arguments say that it does."""
 
 
-class Load(Value, frozen=True):
-    """A write that an engine's log reports as complete. DataX names no `table`."""
-
-    line: int
-    table: Name | None = None
-    partition: Name | None = None
-    rows: Count | None = None
-
-
 class Design(Value, frozen=True):
-    """What a published job may touch. `gaps` says what the source could not see."""
+    """What a published job may touch. `notices` say what the source could not see."""
 
     scripts: tuple[SqlScript, ...] = ()
     actions: tuple[Action, ...] = ()
     inputs: tuple[DatasetRef, ...] = ()
     outputs: tuple[Output, ...] = ()
-    gaps: tuple[str, ...] = ()
+    notices: tuple[Notice, ...] = ()
     exhaustive: bool = False
     """The job does nothing else, so if this names no dataset then it touches none."""
     columns: tuple[ColumnFlow, ...] = ()
@@ -290,14 +309,15 @@ class RunReport(Report, frozen=True, kw_only=True, tag="run"):
     run_id: Id
     job: JobRef
     witness: Witness
-    state: RunState
+    state: RunState | None = None
+    """None where the witness does not speak of that, as a log does not."""
     attempt: Attempt | None = None
     keyed: bool = False
     """`run_id` is Airflow's task-instance id. Unlike an attempt's other ids, that one never repeats."""
     aliases: tuple[Id, ...] = ()
     parent_run_id: Id | None = None
-    learnt: str | None = None
-    """How the witness knows of the ending, as a sentence, where there is more to say than who it is."""
+    reason: Notice | None = None
+    """How it came to end, where it did not simply run to its end."""
     imported: bool = False
     """It ran before Runchain was installed, and was copied from Airflow's history."""
     operator: Name | None = None
@@ -324,15 +344,15 @@ class RunReport(Report, frozen=True, kw_only=True, tag="run"):
     revision: str | None = None
     """Stands for its code, where no worker recorded that."""
     sql: str | None = None
-    calls: tuple[SqlCall, ...] = ()
+    operations: tuple[Statement | BulkLoad | LoggedLoad, ...] = ()
+    """What it was seen to do, in order."""
     actions: tuple[Action, ...] = ()
     """What it set out to do, in order."""
-    loads: tuple[Load, ...] = ()
     targets: tuple[SqlTarget, ...] = ()
     """Where the connections that it fetched point."""
     code: Code | None = None
     config: dict[Section, dict[str, Setting]] = {}
-    gaps: tuple[str, ...] = ()
+    notices: tuple[Notice, ...] = ()
 
 
 class JobReport(Report, frozen=True, kw_only=True, tag="job"):

@@ -1,31 +1,27 @@
-"""What one run read and wrote, and how sure each write is."""
+"""What one run read and wrote, by its own ledger, its events and those of its relatives."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from uuid import UUID
 
 from catalog_core.identity.names import Spelling
 from catalog_core.lineage.flows import Flow, Resolve, find_flows
 from catalog_core.lineage.partitions import common, partition_in
-from catalog_core.lineage.steps import Step, StepWrite
+from catalog_core.lineage.steps import Step
 from catalog_core.model.records import DatasetRef
 from catalog_core.runs.assumed_names import corrections_of
 from catalog_core.runs.facts import RunFacts
 from catalog_core.runs.joining import JobRun
-from catalog_core.runs.ledger import STRONGEST_FIRST, LedgerEntry, Outcome
 from catalog_core.runs.lifecycle import Happening, happenings_of
-
-
-@dataclass(frozen=True)
-class Write:
-    outcome: Outcome
-    at: datetime
-    rows: int | None = None
-    partition: str | None = None
-    replaces: bool | None = None
-    """Whether it took the place of the rows that were there. None where nothing tells."""
+from catalog_core.runs.writes import (
+    WriteEffect,
+    effects_by_events,
+    effects_by_ledger,
+    renaming,
+    settled_ledger,
+    weighed,
+)
 
 
 @dataclass(frozen=True)
@@ -34,8 +30,9 @@ class Effects:
 
     reads: dict[UUID, str | None]
     """Each with its partition, if no more was read."""
-    writes: dict[UUID, Write]
+    writes: dict[UUID, WriteEffect]
     flows: set[Flow]
+    renames: set[Flow]
     planned: set[UUID]
     happenings: list[Happening]
     spellings: dict[UUID, Spelling]
@@ -54,24 +51,31 @@ def effects_of(run: JobRun, name_of: Callable[[Spelling], UUID]) -> Effects:
     def resolver(other: RunFacts) -> Resolve:
         return lambda ref: name_of(other.spelling(ref))
 
-    by_events, by_ledger = _writes_by_events(facts, resolve), _writes_by_ledger(facts, resolve)
+    happenings = happenings_of(run, resolve)
+    renames = {Flow(h.name, h.new_name) for h in happenings if h.new_name}
+    ddl = _vacated(happenings) | {flow.target for flow in renames}
+    if facts.lifecycle and not facts.ran_to_success:
+        ddl |= {resolve(change.new_name or change.dataset) for _, change in facts.lifecycle if change.kind != "create"}
+    # An event that has inputs, and tells of a rename, may tell of the load before it too.
+    loaded = {flow.target for flow in renames if set(map(resolve, facts.inputs)) - {flow.source}}
+    by_events, by_ledger = effects_by_events(facts, resolve, ddl - loaded), effects_by_ledger(facts, resolve)
     if run.parent and run.is_hook_statement:
-        witnessed = _writes_by_ledger(run.parent.facts, resolver(run.parent.facts))
-        by_ledger = {name: witnessed[name] for name in by_events.keys() & witnessed.keys()}
+        of_task = effects_by_ledger(run.parent.facts, resolver(run.parent.facts))
+        by_ledger = {name: of_task[name] for name in by_events.keys() & of_task.keys()}
     elif not facts.sql:
         # Its events were not made from its statements, so they may tell of a write that no hook saw.
         by_ledger = {name: write for name, write in by_ledger.items() if write}
-    weighed = {name: _weigh(by_ledger[name], by_events.get(name)) for name in by_ledger}
-    writes = {name: write for name, write in {**by_events, **weighed}.items() if write}
+    known = by_events | {name: weighed(write, by_events.get(name)) for name, write in by_ledger.items()}
+    writes = {h.new_name: renaming(h.at) for h in happenings if h.new_name} | {n: w for n, w in known.items() if w}
 
-    happenings = happenings_of(run, resolve)
-    renames = {Flow(h.name, h.new_name) for h in happenings if h.new_name}
-    steps = [step for entry in facts.ledger for step in entry.steps]
-    explained = (by_events.keys() - writes.keys()) | _vacated(happenings) | _written_by_children(run, resolver)
+    steps = [step for entry in settled_ledger(facts) for step in entry.steps]
+    no_data = {name for name in by_events if name not in writes or writes[name].mode == "ddl"}
+    explained = no_data | _vacated(happenings) | _written_by_children(run, resolver)
     flows = find_flows(steps, facts.inputs, facts.outputs, resolve, explained) | renames
     reads = dict.fromkeys(flow.source for flow in renames) | _reads(facts, steps, resolve)
-    writes = {h.new_name: Write("committed", h.at) for h in happenings if h.new_name} | writes
-    return Effects(reads, writes, flows, set(map(resolve, facts.planned)), happenings, spellings)
+    renamed = (write for step in steps for write in step.writes if write.mode == "rename")
+    renames |= {Flow(resolve(source), resolve(write.target)) for write in renamed for source in write.sources}
+    return Effects(reads, writes, flows, renames, set(map(resolve, facts.planned)), happenings, spellings)
 
 
 def _reads(facts: RunFacts, steps: Sequence[Step], resolve: Resolve) -> dict[UUID, str | None]:
@@ -97,59 +101,3 @@ def _vacated(happenings: Iterable[Happening]) -> set[UUID]:
 def _written_by_children(run: JobRun, resolver: Callable[[RunFacts], Resolve]) -> set[UUID]:
     children = (child.facts for child in run.descendants() if child.facts.inputs) if run.facts.outputs else ()
     return {resolver(facts)(output.dataset) for facts in children for output in facts.outputs}
-
-
-def strongest(writes: Iterable[Write]) -> Write:
-    """Sum up several writes to one dataset. Row counts are never added: reporters repeat each other."""
-    return max(
-        writes, key=lambda w: (-STRONGEST_FIRST.index(w.outcome), w.rows is not None, w.at, w.rows, w.partition or "")
-    )
-
-
-def _weigh(by_ledger: Write | None, by_events: Write | None) -> Write | None:
-    """The ledger outranks events, but they can confirm what it only presumes."""
-    if by_ledger and by_ledger.outcome == "presumed" and by_events and by_events.outcome == "committed":
-        return by_events
-    return by_ledger
-
-
-def _writes_by_events(facts: RunFacts, resolve: Resolve) -> dict[UUID, Write]:
-    outcome: Outcome = "committed" if facts.ran_to_success else "unknown"
-    rows = {resolve(count.value.dataset): count.value.rows for count in facts.row_counts}
-    partitions: dict[UUID, list[str]] = defaultdict(list)
-    for output in facts.outputs:
-        partitions[resolve(output.dataset)] += filter(None, [output.partition or partition_in(output.dataset)])
-    return {name: Write(outcome, facts.ended, rows.get(name), common(own)) for name, own in partitions.items()}
-
-
-def _writes_by_ledger(facts: RunFacts, resolve: Resolve) -> dict[UUID, Write | None]:
-    """None stands for a table that was only defined: `CREATE TABLE IF NOT EXISTS` makes nothing fresh."""
-    entries: dict[UUID, list[tuple[LedgerEntry, StepWrite]]] = defaultdict(list)
-    defined: dict[UUID, Write | None] = {}
-    for entry in facts.ledger:
-        for write in (write for step in entry.steps for write in step.writes):
-            if write.mode == "define":
-                defined[resolve(write.target)] = None
-            else:
-                entries[resolve(write.target)].append((entry, write))
-    return defined | {name: _sum_up(facts, found) for name, found in entries.items()}
-
-
-def _sum_up(facts: RunFacts, entries: list[tuple[LedgerEntry, StepWrite]]) -> Write:
-    outcome = min((entry.outcome for entry, _ in entries), key=STRONGEST_FIRST.index)
-    deciding = [(entry, write) for entry, write in entries if entry.outcome == outcome]
-    counts = [entry.rows for entry, write in deciding if write.brings_rows]
-    rows = sum(filter(None, counts)) if outcome == "committed" and counts and None not in counts else None
-    # Only success lets us presume, and only a complete ledger can show that nothing was written.
-    if (outcome == "presumed" and not facts.ran_to_success) or (outcome == "not_written" and facts.gaps):
-        outcome = "unknown"
-    partition = common(write.partition or partition_in(write.target) for _, write in deciding)
-    return Write(
-        outcome, max(entry.ended_at for entry, _ in deciding), rows, partition, _replaces([w for _, w in deciding])
-    )
-
-
-def _replaces(writes: Sequence[StepWrite]) -> bool | None:
-    if any(write.clears or write.mode in ("overwrite", "rename") for write in writes):
-        return True
-    return False if {write.mode for write in writes} in ({"append"}, {"delete"}) else None

@@ -9,15 +9,16 @@ from typing import Generic, TypeVar
 from msgspec.structs import replace
 
 from catalog_core.identity.names import Spelling, id_of
+from catalog_core.lineage.steps import StepWrite
+from catalog_core.model.notices import Conclusion, Notice, doubting, notice
 from catalog_core.model.records import (
-    ERROR,
     Attempt,
     DatasetRef,
     EngineRun,
     Excerpt,
     JobRef,
     Lifecycle,
-    Load,
+    LoggedLoad,
     Output,
     RunState,
     Section,
@@ -26,7 +27,6 @@ from catalog_core.model.records import (
     Value,
     Witness,
 )
-from catalog_core.runs.intent import Intention, doubted, settled
 from catalog_core.runs.ledger import LedgerEntry
 
 T = TypeVar("T")
@@ -34,7 +34,6 @@ T = TypeVar("T")
 MOST_TRUSTED_FIRST: tuple[Witness, ...] = ("airflow", "log", "worker", "event")
 """A log never gives an ending, and gives an error only where the worker has no more than an exit code."""
 FAILED: tuple[RunState, ...] = ("failed", "aborted", "upstream_failed")
-_KILLED = "Airflow failed it and its process never reported an ending, as when it is killed or runs out of memory."
 _ENGINE_OPERATOR = re.compile("bash|ssh|hive|spark|livy|datax|trino|presto", re.IGNORECASE)
 
 
@@ -47,7 +46,7 @@ class Ending(Value, frozen=True):
     state: RunState
     ended_at: datetime | None = None
     severity: int = 0
-    learnt: str | None = None
+    reason: Notice | None = None
 
 
 class CodeVersion(Value, frozen=True):
@@ -97,6 +96,8 @@ class RunFacts(Value, frozen=True):
     lifecycle: tuple[tuple[int, Lifecycle], ...] = ()
     """Each with its place in the event that told of it."""
     lifecycle_in_sql: tuple[tuple[int, Lifecycle], ...] = ()
+    writes_in_sql: tuple[tuple[int, StepWrite], ...] = ()
+    """Those of the SQL that its events quote, where that may do more to a table than fill it."""
     revision: str | None = None
     shapes: tuple[str, ...] = ()
     """Of the SQL that it ran."""
@@ -104,18 +105,18 @@ class RunFacts(Value, frozen=True):
     code: Dated[CodeVersion] | None = None
     config: dict[Section, Dated[str]] = {}
     watched: tuple[LedgerEntry, ...] = ()
-    intent: Dated[tuple[Intention, ...]] | None = None
-    loads: tuple[Load, ...] = ()
-    gaps: tuple[str, ...] = ()
+    intent: Dated[tuple[LedgerEntry, ...]] | None = None
+    loads: tuple[LoggedLoad, ...] = ()
+    notices: tuple[Notice, ...] = ()
 
     @property
     def ledger(self) -> tuple[LedgerEntry, ...]:
-        """What its command meant to run, and the statements that it was seen to."""
-        if not self.intent:
-            return self.watched
-        # A script goes on after an engine's error, and which statement failed cannot be told.
-        intent = doubted(self.intent.value) if any(e.label == ERROR for e in self.excerpts) else self.intent.value
-        return (*settled(intent, self.loads, self.ran_to_success, self.ended, not self.gaps), *self.watched)
+        """What its command meant to do, and what it was seen to. For their outcomes, see `writes.settled_ledger`."""
+        return (*self.intent.value, *self.watched) if self.intent else self.watched
+
+    @property
+    def quoted_writes(self) -> tuple[StepWrite, ...]:
+        return tuple(write for _, write in sorted(self.writes_in_sql, key=lambda placed: placed[0]))
 
     @property
     def began(self) -> datetime:
@@ -132,8 +133,8 @@ class RunFacts(Value, frozen=True):
         ending = next((self.endings[w].value for w in MOST_TRUSTED_FIRST if w in self.endings), Ending("running"))
         # Airflow's database shows a kill as a plain failure. Only the worker's silence tells, and that may yet end.
         is_silent = "worker" in self.witnesses and "worker" not in self.endings
-        if is_silent and ending.state == "failed" and not ending.learnt and "airflow" in self.endings:
-            return replace(ending, learnt=_KILLED)
+        if is_silent and ending.state == "failed" and not ending.reason and "airflow" in self.endings:
+            return replace(ending, reason=notice("killed"))
         return ending
 
     @property
@@ -150,6 +151,16 @@ class RunFacts(Value, frozen=True):
             and bool(self.endings)
             and all(ending.value.state == "success" for ending in self.endings.values())
         )
+
+    @property
+    def broke_off(self) -> bool:
+        """It failed or was stopped, whatever a person has marked it as since."""
+        if any(ending.value.state in ("failed", "aborted") for ending in self.endings.values()):
+            return True
+        return self.ending.reason is not None and "worker" in self.witnesses and "worker" not in self.endings
+
+    def doubts(self, conclusion: Conclusion) -> list[Notice]:
+        return doubting(conclusion, self.notices)
 
     @property
     def uses_engine(self) -> bool:

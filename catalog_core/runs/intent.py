@@ -12,80 +12,65 @@ from catalog_core.identity.locate import locate, split_name
 from catalog_core.lineage.partitions import overlap
 from catalog_core.lineage.steps import Step, StepWrite, printed, step_of
 from catalog_core.lineage.transfers import step_of_transfer
-from catalog_core.model.records import DATAX, Action, Load, RunSql, SqlTarget, Transfer, Value
+from catalog_core.model.records import DATAX, Action, LoggedLoad, RunSql, SqlScript, SqlTarget, Transfer
 from catalog_core.runs.ledger import LedgerEntry
 
 
-class Intention(Value, frozen=True):
-    entry: LedgerEntry
-    """With the outcome that it has if the task succeeds."""
-    by_datax: bool = False
-
-
-def intent_of(actions: Sequence[Action], began: datetime, contents: Contents) -> Iterator[Intention]:
-    """Nothing tells when each action ran, so its start gives only its order."""
+def intent_of(actions: Sequence[Action], began: datetime, contents: Contents) -> Iterator[LedgerEntry]:
+    """Each with the outcome that it has if the task succeeds. Nothing tells when it ran, only in what order."""
     for order, action in enumerate(actions):
-        parts = list(_parts(action))
-        # What a script itself rolls back is not there on success either.
-        is_doubtful = action.conditional or any(rolls_back for *_, rolls_back in parts)
-        for position, (text, target, steps, _) in enumerate(parts):
-            entry = LedgerEntry(
-                started_at=began + timedelta(microseconds=order),
-                position=position,
-                ended_at=began,
-                sql=contents.put(text),
-                target=target,
-                status="intended",
-                outcome="unknown" if is_doubtful else "presumed",
-                steps=tuple(step for step in steps if step != Step()),
-            )
-            yield Intention(entry, isinstance(action, Transfer) and action.tool == DATAX)
+        planned = LedgerEntry(
+            started_at=began + timedelta(microseconds=order),
+            position=0,
+            ended_at=began,
+            target=SqlTarget(""),
+            status="intended",
+            outcome="unknown" if action.conditional else "presumed",
+        )
+        if isinstance(action, RunSql):
+            yield from _script(action.script, planned, contents)
+        elif isinstance(action, Transfer):
+            yield _transfer(action, planned, contents)
 
 
-def _parts(action: Action) -> Iterator[tuple[str, SqlTarget, list[Step], bool]]:
-    if isinstance(action, RunSql):
-        texts, target = action.script.texts, action.script.target
-        for text, statements in zip(texts, sql.analyse_session(texts, target.dialect), strict=True):
-            steps = [printed(step_of(statement, target)) for statement in statements if not statement.stored]
-            yield text, target, steps, any(statement.control == "rollback" for statement in statements)
-    elif isinstance(action, Transfer):
-        query = action.queries[0] if action.queries else None
-        text = "\n".join([_heading(action), *(query.texts[:1] if query else ())])
-        yield text, query.target if query else SqlTarget(""), [step_of_transfer(action)], False
+def _script(script: SqlScript, planned: LedgerEntry, contents: Contents) -> Iterator[LedgerEntry]:
+    analysed = sql.analyse_session(script.texts, script.target.dialect)
+    # What a script itself rolls back is not there on success either.
+    if any(statement.control == "rollback" for statements in analysed for statement in statements):
+        planned = replace(planned, outcome="unknown")
+    for position, (text, statements) in enumerate(zip(script.texts, analysed, strict=True)):
+        steps = [printed(step_of(statement, script.target)) for statement in statements if not statement.stored]
+        named = tuple(step for step in steps if step != Step())
+        yield replace(planned, position=position, target=script.target, sql=contents.put(text), steps=named)
 
 
-def _heading(transfer: Transfer) -> str:
-    names = ", ".join(ref.name or ref.namespace for ref in transfer.outputs[:3]) or "a target that is not known"
-    more = f" and {len(transfer.outputs) - 3:,} more" if len(transfer.outputs) > 3 else ""
-    partition = f" ({transfer.partition})" if transfer.partition else ""
-    return " ".join(f"-- {transfer.tool}: {transfer.mode} {names}{more}{partition}".split())
+def _transfer(transfer: Transfer, planned: LedgerEntry, contents: Contents) -> LedgerEntry:
+    step = step_of_transfer(transfer)
+    entry = replace(planned, kind="transfer", tool=transfer.tool, steps=(step,) if step != Step() else ())
+    if query := next((query for query in transfer.queries if query.texts), None):
+        return replace(entry, target=query.target, sql=contents.put(query.texts[0]))
+    return entry
 
 
-def doubted(intent: Sequence[Intention]) -> list[Intention]:
-    """For a task whose success proves nothing."""
-    return [replace(each, entry=replace(each.entry, outcome="unknown")) for each in intent]
-
-
-def settled(
-    intent: Sequence[Intention], loads: Iterable[Load], succeeded: bool, ended: datetime, is_whole: bool
+def confirmed(
+    intent: Sequence[LedgerEntry], loads: Iterable[LoggedLoad], *, succeeded: bool, is_whole: bool
 ) -> Iterator[LedgerEntry]:
-    """`is_whole` says that the command did nothing but what `intent` holds."""
+    """What the log shows as complete is committed. `is_whole` says that the command did nothing but its `intent`."""
     pending = sorted(loads, key=lambda load: load.line)
     copies = [load for load in pending if load.table is None]
     # DataX does not say which job it has finished, so its summaries count only if there is one for each.
-    all_copied = len(copies) == sum(each.by_datax for each in intent) and (succeeded or is_whole)
-    for each in intent:
-        entry = replace(each.entry, ended_at=ended, outcome=each.entry.outcome if succeeded else "unknown")
-        if each.by_datax and all_copied:
+    all_copied = len(copies) == sum(entry.tool == DATAX for entry in intent) and (succeeded or is_whole)
+    for entry in intent:
+        if entry.tool == DATAX and all_copied:
             is_sole = len(copies) == 1 and sum(len(step.writes) for step in entry.steps) == 1
             yield replace(entry, outcome="committed", rows=copies[0].rows if is_sole else None)
-        elif each.by_datax or not entry.steps:
+        elif entry.tool == DATAX or not entry.steps:
             yield entry
         else:
             yield from _confirmed(entry, pending)
 
 
-def _confirmed(entry: LedgerEntry, pending: list[Load]) -> Iterator[LedgerEntry]:
+def _confirmed(entry: LedgerEntry, pending: list[LoggedLoad]) -> Iterator[LedgerEntry]:
     """Cut the entry where the log confirms only some of its statements. Each load is used once."""
     judged = [(step, _take_loads(step, pending)) for step in entry.steps]
     if entry.outcome == "presumed" and all(loads or not _fills(step) for step, loads in judged):
@@ -107,9 +92,9 @@ def _fills(step: Step) -> list[StepWrite]:
     return [write for write in step.writes if write.brings_rows]
 
 
-def _take_loads(step: Step, pending: list[Load]) -> list[Load]:
+def _take_loads(step: Step, pending: list[LoggedLoad]) -> list[LoggedLoad]:
     """One for each write that brings rows, or none."""
-    found: list[Load] = []
+    found: list[LoggedLoad] = []
     for write in _fills(step):
         if not (load := next((load for load in pending if load not in found and _tells_of(load, write)), None)):
             return []
@@ -118,14 +103,14 @@ def _take_loads(step: Step, pending: list[Load]) -> list[Load]:
     return found
 
 
-def _tells_of(load: Load, write: StepWrite) -> bool:
+def _tells_of(load: LoggedLoad, write: StepWrite) -> bool:
     if not load.table or locate(write.target).system.type != "hive_table":
         return False
     parts = [write.target.database or "default", *(part for part, _ in split_name(write.target.name))]
     return ".".join(parts[-2:]).lower() == load.table.lower() and overlap(load.partition, write.partition)
 
 
-def _with_partitions(step: Step, loads: Sequence[Load]) -> Step:
+def _with_partitions(step: Step, loads: Sequence[LoggedLoad]) -> Step:
     """The log names the partition that a command worked out as it ran."""
     told = {write: load.partition for write, load in zip(_fills(step), loads, strict=False)}
     return replace(step, writes=tuple(replace(w, partition=w.partition or told.get(w)) for w in step.writes))

@@ -5,9 +5,10 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import reduce
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from catalog_core.identity.names import id_of
+from catalog_core.model.records import Attempt
 from catalog_core.runs.facts import RunFacts
 from catalog_core.runs.merging import merge
 from catalog_core.times import EPOCH
@@ -20,7 +21,16 @@ class AccountKey(NamedTuple):
     slot: datetime
 
 
-def account_key(reported_id: str, facts: RunFacts) -> AccountKey:
+class _Reported(Protocol):
+    @property
+    def first_seen(self) -> datetime: ...
+    @property
+    def keyed(self) -> bool: ...
+    @property
+    def attempt(self) -> Attempt | None: ...
+
+
+def account_key(reported_id: str, facts: _Reported) -> AccountKey:
     """An attempt's OpenLineage id can repeat, so events that name it only so are kept apart by their time."""
     return AccountKey(reported_id, facts.first_seen if facts.attempt and not facts.keyed else EPOCH)
 

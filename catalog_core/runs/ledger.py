@@ -1,60 +1,80 @@
-"""The ledger: the statements that a task's SQL hooks and engines ran, and what became of each."""
+"""The ledger: each operation of a run, with the tables that it names and whether it held."""
 
-import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
+from itertools import groupby
 from typing import Literal
 
 from msgspec.structs import replace
 
 from catalog_core import sql
 from catalog_core.content import Contents
-from catalog_core.lineage.steps import Step, step_of
-from catalog_core.model.records import SqlCall, SqlTarget, StatementStatus, Value
+from catalog_core.lineage.steps import Step, StepWrite, step_of
+from catalog_core.model.records import BulkLoad, DatasetRef, SqlTarget, Statement, StatementStatus, Value
 
 Outcome = Literal["committed", "presumed", "unknown", "not_written"]
 STRONGEST_FIRST: tuple[Outcome, ...] = ("committed", "presumed", "unknown", "not_written")
-WRITTEN: tuple[Outcome, ...] = ("committed", "presumed")
+HELD: tuple[Outcome, ...] = ("committed", "presumed")
+EntryKind = Literal["statement", "load", "transfer"]
 
 # Elsewhere a rejected statement can leave part of its work behind.
 _ATOMIC_DIALECTS = ("postgres", "sqlite")
-_COMMENT = re.compile(r"--[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
-_BACK_TO_SAVEPOINT = re.compile(r"\brollback\s+(?:(?:work|transaction)\s+)?to\b", re.IGNORECASE)
+# Python's sqlite3 opens a transaction only before one of these. Until then each statement commits.
+_OPEN_SQLITE_TRANSACTION = ("INSERT", "UPDATE", "DELETE", "REPLACE")
 
 
 class LedgerEntry(Value, frozen=True):
     started_at: datetime
     position: int
-    """Its place among the statements of its call."""
+    """Orders those that began together."""
     ended_at: datetime
-    sql: str
-    """The digest of its text."""
     target: SqlTarget
     status: StatementStatus
     outcome: Outcome
+    kind: EntryKind = "statement"
+    sql: str | None = None
+    """The digest of a statement's text, or of the query that feeds a transfer."""
+    tool: str | None = None
+    """What carries out a transfer."""
     steps: tuple[Step, ...] = ()
     rows: int | None = None
     self_contained: bool = False
     """It is certain to have no effect but its writes."""
 
+    @property
+    def held(self) -> bool:
+        return self.outcome in HELD
 
-def ledger_of(call: SqlCall, contents: Contents) -> Iterator[LedgerEntry]:
-    analysed = sql.analyse_session([statement.sql for statement in call.statements], call.target.dialect)
+
+def ledger_of(operations: Iterable[Statement | BulkLoad], contents: Contents) -> Iterator[LedgerEntry]:
+    for _, session in groupby(enumerate(operations), key=lambda placed: (placed[1].session, placed[1].started_at)):
+        placed = list(session)
+        yield from _statements([(position, one) for position, one in placed if isinstance(one, Statement)], contents)
+        yield from (_load(position, one) for position, one in placed if isinstance(one, BulkLoad))
+
+
+def _statements(session: Sequence[tuple[int, Statement]], contents: Contents) -> Iterator[LedgerEntry]:
+    """They ran on one connection, so a `USE`, a temporary table or a `ROLLBACK` in one bears on the others."""
+    if not session:
+        return
+    target = session[0][1].target
+    analysed = sql.analyse_session([statement.sql for _, statement in session], target.dialect)
     controls = {part.control for parts in analysed for part in parts if part.control}
-    if any(_BACK_TO_SAVEPOINT.search(statement.sql) for statement in call.statements):
-        controls.add("rollback")
-    for position, (statement, parts) in enumerate(zip(call.statements, analysed, strict=True)):
-        steps = [step_of(part, call.target) for part in parts if not part.stored]
+    any_rejected = any(statement.status == "rejected" for _, statement in session)
+    in_transaction = target.dialect != "sqlite"
+    for (position, statement), parts in zip(session, analysed, strict=True):
+        in_transaction |= any(getattr(part, "verb", "INSERT") in _OPEN_SQLITE_TRANSACTION for part in parts[:1])
+        steps = [step_of(part, target) for part in parts if not part.stored]
         if statement.status == "not_started":
             steps = [Step(writes=tuple(replace(w, sources=()) for w in step.writes)) for step in steps]
         yield LedgerEntry(
-            started_at=call.started_at,
+            started_at=statement.started_at,
             position=position,
-            ended_at=call.ended_at,
-            sql=contents.put(statement.sql),
-            target=call.target,
+            ended_at=statement.ended_at,
+            target=target,
             status=statement.status,
-            outcome=_outcome(call, position, controls),
+            outcome=_outcome(statement, controls, any_rejected=any_rejected, in_transaction=in_transaction),
+            sql=contents.put(statement.sql),
             steps=tuple(step for step in steps if step != Step()),
             # Drivers disagree on which statement of a script the count belongs to.
             rows=statement.rows if len(parts) == 1 else None,
@@ -63,28 +83,41 @@ def ledger_of(call: SqlCall, contents: Contents) -> Iterator[LedgerEntry]:
         )
 
 
-def _outcome(call: SqlCall, position: int, controls: Collection[str]) -> Outcome:
-    statement = call.statements[position]
-    if statement.status == "not_started":
+def _load(position: int, load: BulkLoad) -> LedgerEntry:
+    target = load.target
+    table = DatasetRef(target.namespace, load.table, target.database, target.schema, target.connection, "as_sql")
+    return LedgerEntry(
+        started_at=load.started_at,
+        position=position,
+        ended_at=load.ended_at,
+        target=target,
+        status=load.status,
+        outcome=_outcome(load, (), any_rejected=load.status == "rejected", in_transaction=True),
+        kind="load",
+        steps=(Step(writes=(StepWrite(table, load.mode),)),),
+        rows=load.rows,
+        self_contained=True,
+    )
+
+
+def _outcome(
+    operation: Statement | BulkLoad, controls: Collection[str], *, any_rejected: bool, in_transaction: bool
+) -> Outcome:
+    """`controls` and `any_rejected` tell of its whole session. `presumed` stands only if the run succeeds."""
+    end, is_done = operation.transaction, operation.status == "done"
+    if operation.status == "quoted":
+        return "unknown" if "rollback" in controls else "presumed" if controls else "committed"
+    if operation.status == "not_started":
         return "not_written"
-    if controls or call.commits == "unknown":
-        return "presumed" if call.returned and "rollback" not in controls else "unknown"
-    if call.returned or (call.commits == "each_statement" and statement.status == "done"):
+    if controls or end in ("returned", "unknown"):
+        return "presumed" if end in ("committed", "returned") and "rollback" not in controls else "unknown"
+    if end == "committed" or (end == "autocommitted" and is_done):
         # A transaction can outlive a statement that failed half way through its rows.
-        return "committed" if statement.status == "done" else "unknown"
-    if call.commits == "in_batches" or call.target.dialect not in _ATOMIC_DIALECTS:
+        return "committed" if is_done else "unknown"
+    if operation.target.dialect not in _ATOMIC_DIALECTS:
         return "unknown"
-    if call.commits == "rolled_back":
+    if end == "rolled_back":
         return "not_written"
-    if all(other.status != "rejected" for other in call.statements):
+    if not any_rejected:
         return "unknown"
-    if statement.status == "done" and call.target.dialect == "sqlite":
-        so_far = call.statements[: position + 1]
-        return "not_written" if any(_opens_sqlite_transaction(earlier.sql) for earlier in so_far) else "committed"
-    return "not_written"
-
-
-def _opens_sqlite_transaction(text: str) -> bool:
-    """Python's sqlite3 opens one only before a statement that begins so. Until then each statement commits."""
-    words = _COMMENT.sub(" ", text).lstrip().lower()
-    return words.startswith(("insert", "update", "delete", "replace"))
+    return "committed" if is_done and not in_transaction else "not_written"

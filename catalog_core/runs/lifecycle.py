@@ -8,6 +8,7 @@ from uuid import UUID
 from catalog_core.lineage.flows import Resolve
 from catalog_core.model.records import DatasetRef, Lifecycle, LifecycleKind
 from catalog_core.runs.joining import JobRun
+from catalog_core.runs.writes import settled_ledger
 
 
 class Happening(NamedTuple):
@@ -38,8 +39,8 @@ def happenings_of(run: JobRun, resolve: Resolve) -> list[Happening]:
 
 def _committed(run: JobRun) -> Iterator[tuple[Lifecycle, datetime]]:
     facts = run.facts
-    for entry in facts.ledger:
-        if entry.outcome == "committed" or (entry.outcome == "presumed" and facts.ran_to_success):
+    for entry in settled_ledger(facts):
+        if entry.held:
             yield from ((change, entry.ended_at) for step in entry.steps for change in step.lifecycle)
     if facts.ran_to_success:
         has_ledger = facts.ledger or run.is_hook_statement

@@ -4,15 +4,18 @@ from collections.abc import Iterator
 
 from catalog_core import sql
 from catalog_core.content import Contents
-from catalog_core.lineage.reported_sql import lifecycle_in
+from catalog_core.lineage.reported_sql import lifecycle_in, target_of, writes_in
 from catalog_core.lineage.transfers import columns_of_transfers
 from catalog_core.model.records import (
     Action,
+    LoggedLoad,
     Output,
     RunReport,
     RunSql,
     RunState,
+    Statement,
     Transfer,
+    Witness,
 )
 from catalog_core.runs.facts import CodeVersion, Dated, Ending, RowCount, RunFacts, attempt_alias
 from catalog_core.runs.intent import intent_of
@@ -26,15 +29,15 @@ _SEVERITY: dict[RunState, int] = {"aborted": 1, "failed": 2}
 def facts_of(report: RunReport, environment: str, contents: Contents) -> RunFacts:
     """Read a report's SQL, and move its bulky parts into `contents`."""
     at = report.observed_at
-    severity = _SEVERITY.get(report.state, 0) if report.witness == "event" else 0
-    ending = Dated(at, Ending(report.state, report.ended_at, severity, report.learnt))
+    on_databases = [one for one in report.operations if not isinstance(one, LoggedLoad)]
     code = None
     if report.code:
         files = {path: contents.put(text) for path, text in report.code.files.items()}
         modified = contents.put(report.code.modified) if report.code.modified else None
         code = Dated(at, CodeVersion(contents.put(files), report.code.commit, modified))
-    named = [*report.inputs, *(output.dataset for output in report.outputs)]
-    texts = {*filter(None, [report.sql]), *(s.sql for call in report.calls for s in call.statements)}
+    outputs = [output.dataset for output in report.outputs]
+    named = [*report.inputs, *outputs]
+    texts = {*filter(None, [report.sql]), *(one.sql for one in on_databases if isinstance(one, Statement))}
     intent = tuple(intent_of(report.actions, report.started_at or at, contents))
     texts |= {text for action in report.actions for text in _sql_in(action)}
     columns = (*report.columns, *columns_of_transfers(report.actions))
@@ -57,7 +60,7 @@ def facts_of(report: RunReport, environment: str, contents: Contents) -> RunFact
         slices=report.slices,
         started_at=report.started_at,
         logical_date=report.logical_date,
-        endings={} if report.state == "running" else {report.witness: ending},
+        endings=_endings(report),
         errors={report.witness: Dated(at, contents.put(report.error))} if report.error else {},
         log_url=report.log_url,
         engines=report.engines,
@@ -71,17 +74,25 @@ def facts_of(report: RunReport, environment: str, contents: Contents) -> RunFact
         lifecycle_in_sql=tuple(enumerate(lifecycle_in(report.sql, named, succeeded=report.state == "success")))
         if report.sql
         else (),
+        writes_in_sql=tuple(enumerate(writes_in(report.sql, report.inputs, outputs))) if report.sql else (),
         revision=report.revision,
         shapes=tuple(map(sql.shape_of, texts)),
         sql=Dated(at, contents.put(report.sql)) if report.sql else None,
         code=code,
         config={section: Dated(at, contents.put(settings)) for section, settings in report.config.items()},
-        watched=tuple(entry for call in report.calls for entry in ledger_of(call, contents)),
+        watched=tuple(ledger_of(on_databases, contents)),
         intent=Dated(at, intent) if intent else None,
-        loads=report.loads,
-        gaps=report.gaps,
+        loads=tuple(one for one in report.operations if isinstance(one, LoggedLoad)),
+        notices=report.notices,
     )
     return in_order(facts)
+
+
+def _endings(report: RunReport) -> dict[Witness, Dated[Ending]]:
+    if report.state is None or report.state == "running":
+        return {}
+    severity = _SEVERITY.get(report.state, 0) if report.witness == "event" else 0
+    return {report.witness: Dated(report.observed_at, Ending(report.state, report.ended_at, severity, report.reason))}
 
 
 def _sql_in(action: Action) -> Iterator[str]:
@@ -89,3 +100,12 @@ def _sql_in(action: Action) -> Iterator[str]:
         yield from action.script.texts
     elif isinstance(action, Transfer):
         yield from (text for query in action.queries for text in query.texts[:1])
+
+
+def quoted_statement(facts: RunFacts, text: str) -> Statement | None:
+    """The SQL that a run's events quote, if the run succeeded and its outputs show where that ran."""
+    if not (facts.ran_to_success and (target := target_of([output.dataset for output in facts.outputs]))):
+        return None
+    return Statement(
+        sql=text, target=target, started_at=facts.began, ended_at=facts.ended, status="quoted", transaction="unknown"
+    )

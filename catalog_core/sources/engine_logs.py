@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from catalog_core.addresses import web_link, without_credentials
 from catalog_core.errors import InvalidInputError
 from catalog_core.masking import Masker, cut
-from catalog_core.model.records import ERROR, EngineRun, Excerpt, Load
+from catalog_core.model.records import ERROR, EngineRun, Excerpt, LoggedLoad
 from catalog_core.places import known_partition
 
 MAX_LINE_LENGTH = 4_000
@@ -73,7 +73,7 @@ class Findings:
     error: Excerpt | None = None
     """The last that an engine printed, with its cause."""
     excerpts: list[Excerpt] = field(default_factory=list)
-    loads: list[Load] = field(default_factory=list)
+    loads: list[LoggedLoad] = field(default_factory=list)
 
     def explain(self, exception: str | None) -> str | None:
         """The engine's error, unless the task's own exception says more than that a program failed."""
@@ -113,8 +113,8 @@ class _Reading:
         self._engines: dict[str, EngineRun] = {}
         self._kept: dict[str, list[tuple[int, str, str]]] = {}
         """By kind, each line's number, label and unmasked text."""
-        self._loads: list[Load] = []
-        self._loading: list[Load] = []
+        self._loads: list[LoggedLoad] = []
+        self._loading: list[LoggedLoad] = []
         self._records_read: int | None = None
 
     def take(self, number: int, whole: str) -> None:
@@ -165,7 +165,8 @@ class _Reading:
         if load := _HIVE_LOAD.match(line):
             pairs = (pair.strip().partition("=")[::2] for pair in self._masker.text(load[2] or "").split(","))
             # A dynamic partition is announced as null.
-            self._loading.append(Load(number, load[1], known_partition(pair for pair in pairs if pair[1] != "null")))
+            partition = known_partition(pair for pair in pairs if pair[1] != "null")
+            self._loading.append(LoggedLoad(line=number, table=load[1], partition=partition))
             self._keep("Hive load", number, "Hive load", line)
         elif self._loading and _HIVE_DONE.match(line):
             self._loads += self._loading
@@ -186,5 +187,5 @@ class _Reading:
             label = f"DataX: {self._records_read:,} read, {int(failed[1]):,} failed"
             self._keep("DataX summary", number, label, line)
             self._kept.pop("DataX progress", None)
-            self._loads.append(Load(number, rows=max(self._records_read - int(failed[1]), 0)))
+            self._loads.append(LoggedLoad(line=number, rows=max(self._records_read - int(failed[1]), 0)))
             self._records_read = None

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 
 from catalog_core.errors import DatabaseUnavailableError, InvalidInputError
-from catalog_core.store import memos, schema
+from catalog_core.store import memos, rebuilds, schema
 
 T = TypeVar("T")
 
@@ -72,6 +72,7 @@ class Database:
         self._prepare()
         with self._writing(f"{_lock_timeout()}; {_POSTGRES_LOCK}; {_FRESH_PLANS}") as connection:
             schema.known_version(connection)  # A newer server may have migrated it since this one started.
+            rebuilds.adopt_rules(connection)
             last_mark = memos.swap(connection, "last_change", mark := secrets.token_hex(8))
             cache = self._remembered.pop((last_mark, blank), None) or blank()
             yield connection, cache

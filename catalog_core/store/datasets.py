@@ -7,7 +7,8 @@ import sqlalchemy as sa
 
 from catalog_core.identity.names import Spelling
 from catalog_core.model.records import DatasetRef
-from catalog_core.runs.ledger import WRITTEN
+from catalog_core.runs.ledger import HELD
+from catalog_core.runs.writes import FRESH
 from catalog_core.store import search_texts
 from catalog_core.store.batches import Row, Values, execute_in, select_in, upsert
 from catalog_core.store.tables import datasets, edges, links, run_writes
@@ -36,7 +37,8 @@ def refresh_last_writes(connection: sa.Connection, guids: Iterable[UUID]) -> Non
     """Point each dataset at the latest write that made it fresh."""
 
     def latest(column: sa.Column[object]) -> sa.ScalarSelect[object]:
-        written = sa.select(column).where(run_writes.c.guid == datasets.c.guid, run_writes.c.outcome.in_(WRITTEN))
+        made_fresh = run_writes.c.outcome.in_(HELD), run_writes.c.leaves == FRESH
+        written = sa.select(column).where(run_writes.c.guid == datasets.c.guid, *made_fresh)
         return written.order_by(run_writes.c.at.desc(), run_writes.c.run_id.desc()).limit(1).scalar_subquery()
 
     statement = datasets.update().values(

@@ -11,7 +11,7 @@ from uuid import UUID
 
 import sqlalchemy as sa
 
-from catalog_core.runs.ledger import WRITTEN
+from catalog_core.runs.ledger import HELD
 from catalog_core.store.batches import Joined, Row, select_for, select_in
 from catalog_core.store.columns import TRUE
 from catalog_core.store.runs import NEWEST_FIRST
@@ -29,14 +29,15 @@ _PAGES = (2, 12, 86, 400, 1_500)
 
 
 def _holds(writes: sa.FromClause) -> sa.ColumnElement[bool]:
-    return sa.or_(*(writes.c.outcome == outcome for outcome in sorted(WRITTEN)))
+    """That a write held, and changed the data."""
+    return sa.or_(*(writes.c.outcome == outcome for outcome in HELD)) & (writes.c.leaves != "unchanged")
 
 
 # A chain asks these of every run upstream, and building a query takes longer than running it.
 _GUID, _AT = sa.bindparam("guid", type_=run_writes.c.guid.type), sa.bindparam("at", type_=runs.c.began.type)
 _ASKED = sa.column("asked_guid", _GUID.type), sa.column("asked_at", _AT.type)
 _HELD_WRITES = (
-    sa.select(run_writes, *runs.c["head_id", "root_id", "job_guid", "dag_run_id", "map_index"])
+    sa.select(run_writes, *runs.c["head_id", "root_id", "job_guid", "dag_run_id", "map_index", "broke_off"])
     .join(runs, runs.c.run_id == run_writes.c.run_id)
     .where(_holds(run_writes))
 )

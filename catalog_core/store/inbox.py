@@ -11,7 +11,7 @@ from catalog_core.store.batches import Row, execute_for, execute_in, in_keys, in
 from catalog_core.store.tables import backlog, inbox
 from catalog_core.times import now
 
-Format = Literal["openlineage", "record/1"]
+Format = Literal["openlineage", "record/1", "record/2"]
 
 # Applied entries leave the backlog, and are not skipped by a cursor, because commits land out of the order of ids.
 _PENDING = backlog.c.rejection.is_(None)
@@ -78,7 +78,7 @@ def list_pending(connection: sa.Connection, limit: int, max_bytes: int) -> dict[
 
 
 def mark_applied(connection: sa.Connection, entries: dict[int, Entry]) -> int:
-    """Mark those that are still pending, and count them. A record is dropped: all that it said is stored elsewhere."""
+    """Mark those that are still pending, and count them. A record leaves the inbox, since it is kept as evidence."""
     records = (id for id, entry in entries.items() if entry.format != "openlineage")
     execute_in(connection, inbox.update().values(payload=None), inbox.c.id, records)
     return execute_in(connection, backlog.delete().where(_PENDING), backlog.c.id, entries)

@@ -10,7 +10,16 @@ import msgspec
 import sqlalchemy as sa
 
 from catalog_core.model.records import PLANNER, JobRef
-from catalog_core.store.batches import Row, Values, execute_in, insert_missing, replace_in, select_in, upsert
+from catalog_core.store.batches import (
+    Row,
+    Values,
+    execute_in,
+    insert_missing,
+    replace_in,
+    select_in,
+    update_each,
+    upsert,
+)
 from catalog_core.store.columns import TRUE
 from catalog_core.store.tables import edges, job_names, job_versions, jobs
 
@@ -57,6 +66,21 @@ def search(connection: sa.Connection, dag_ids: Collection[str] | None, **equal: 
 
 def save_versions(connection: sa.Connection, rows: Sequence[Values]) -> None:
     insert_missing(connection, job_versions, rows)
+
+
+def update_versions(connection: sa.Connection, rows: Sequence[Values]) -> None:
+    update_each(connection, job_versions, rows)
+
+
+def list_published_keys(connection: sa.Connection, after: UUID | None, limit: int) -> Sequence[UUID]:
+    """A page of the keys of the names that have versions, in order."""
+    later = [job_versions.c.name_key > after] if after else []
+    keys = sa.select(job_versions.c.name_key).where(*later).distinct()
+    return connection.scalars(keys.order_by(job_versions.c.name_key).limit(limit)).all()
+
+
+def list_published_under(connection: sa.Connection, name_keys: Iterable[UUID]) -> list[Row]:
+    return select_in(connection, sa.select(job_versions), job_versions.c.name_key, name_keys)
 
 
 def list_versions(connection: sa.Connection, guids: Iterable[UUID], *, with_plans: bool = False) -> list[Row]:

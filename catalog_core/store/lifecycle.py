@@ -10,7 +10,7 @@ from uuid import UUID
 import sqlalchemy as sa
 
 from catalog_core.identity.timeline import Fact
-from catalog_core.runs.ledger import WRITTEN
+from catalog_core.runs.ledger import HELD
 from catalog_core.store.batches import Row, Values, replace_in, select_in
 from catalog_core.store.tables import bindings, lifecycle, run_reads, run_writes, runs
 
@@ -64,7 +64,7 @@ class RecordedUses:
         return next((fact for fact in fills[position : position + 1] if fact.at < before), None)
 
     def first_use(self, name: UUID, before: datetime) -> Fact | None:
-        writes = self._uses(run_writes, name, [run_writes.c.outcome.in_(WRITTEN), run_writes.c.at < before], 1)
+        writes = self._uses(run_writes, name, [run_writes.c.outcome.in_(HELD), run_writes.c.at < before], 1)
         reads = self._uses(
             run_reads, name, [runs.c.ran_to_success, run_reads.c.at < before, runs.c.ended_at < before], 1
         )
@@ -75,7 +75,7 @@ class RecordedUses:
             lifecycle.c.spelling_key.in_(self._spelling_keys[name]), lifecycle.c.kind.in_(["drop", "rename"])
         )
         return self._uses(
-            run_writes, name, [run_writes.c.outcome.in_(WRITTEN), runs.c.head_id.not_in(vacating), *when], limit
+            run_writes, name, [run_writes.c.outcome.in_(HELD), runs.c.head_id.not_in(vacating), *when], limit
         )
 
     def _uses(self, table: sa.FromClause, name: UUID, conditions: Sequence[Any], limit: int | None) -> Iterator[Fact]:

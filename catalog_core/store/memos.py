@@ -1,17 +1,23 @@
 """Small named values that outlive a process."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import sqlalchemy as sa
 
-from catalog_core.store.batches import insert_missing, upsert
+from catalog_core.store.batches import insert_missing, select_in, upsert
 from catalog_core.store.tables import memos
+
+_MEMOS = sa.select(memos)
 
 
 def list_under(connection: sa.Connection, prefix: str) -> dict[str, str]:
     """The memos whose names begin with `prefix`, by the rest of their names."""
     rows = connection.execute(sa.select(memos).where(sa.func.substr(memos.c.name, 1, len(prefix)) == prefix))
     return {row.name.removeprefix(prefix): row.value for row in rows}
+
+
+def load(connection: sa.Connection, names: Iterable[str]) -> dict[str, str]:
+    return {row.name: row.value for row in select_in(connection, _MEMOS, memos.c.name, names)}
 
 
 def save(connection: sa.Connection, values: Mapping[str, str]) -> None:

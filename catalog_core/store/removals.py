@@ -9,10 +9,9 @@ import sqlalchemy as sa
 
 from catalog_core.runs.facts import RunFacts
 from catalog_core.runs.joining import AccountKey
-from catalog_core.store.accounts import accounts_in
+from catalog_core.store import accounts, evidence, sweeping, tables
 from catalog_core.store.batches import Row, execute_in, insert_missing, select_in
 from catalog_core.store.tables import (
-    accounts,
     closed_accounts,
     datasets,
     edges,
@@ -33,9 +32,18 @@ def still_open(connection: sa.Connection, reported: Mapping[AccountKey, RunFacts
     return {key: facts for key, facts in reported.items() if key not in closed}
 
 
-def close_accounts(connection: sa.Connection, run_ids: Iterable[str]) -> None:
-    rows = select_in(connection, sa.select(accounts), accounts.c.run_id, run_ids)
-    insert_missing(connection, closed_accounts, [key._asdict() for row in rows for key in accounts_in(row)])
+def remove_evidence(connection: sa.Connection, run_ids: Collection[str], *, for_good: Collection[str]) -> list[Row]:
+    """Remove the runs' evidence and facts, and return the rows of the facts. What goes `for_good` cannot come back."""
+    removed = accounts.remove(connection, run_ids)
+    ids = set(map(accounts.reported_id, removed))
+    # An id can be shared by several tries. Its evidence stays with the last, and must not bring the others back.
+    shared = set(map(accounts.reported_id, accounts.list_reported_under(connection, ids)))
+    closed = (row for row in removed if row.run_id in for_good or accounts.reported_id(row) in shared)
+    insert_missing(connection, closed_accounts, [key._asdict() for row in closed for key in accounts.headings_in(row)])
+    bodies = [one.body for one in evidence.load(connection, ids - shared)]
+    sweeping.let_go(connection, [*bodies, *(row.facts for row in removed)])
+    evidence.remove(connection, ids - shared)
+    return removed
 
 
 def detach_lifecycle(connection: sa.Connection, run_ids: Iterable[str]) -> set[str]:
@@ -61,7 +69,7 @@ def list_old(connection: sa.Connection, before: datetime, after: Row | None, lim
 
 def list_parts(connection: sa.Connection, by: str, run_ids: Iterable[str]) -> list[Row]:
     """Pairs of `run_id` and the `parent_run_id` that it is part of, found by either. An attempt is part of nothing."""
-    is_part = sa.exists().where(accounts.c.run_id == runs.c.run_id, accounts.c.parent_id.is_not(None))
+    is_part = sa.exists().where(tables.accounts.c.run_id == runs.c.run_id, tables.accounts.c.parent_id.is_not(None))
     query = sa.select(*runs.c["run_id", "parent_run_id"]).where(runs.c.parent_run_id.is_not(None), is_part)
     return select_in(connection, query, runs.c[by], run_ids)
 

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from catalog_core.identity.timeline import TEMPORARY_LIFE
 from catalog_core.lineage.temporaries import Fill
 from catalog_core.model.records import RunState
+from catalog_core.runs.writes import WriteEffect
 from catalog_core.store.batches import Row, Values, execute_in, insert, select_in
 from catalog_core.store.columns import TRUE
 from catalog_core.store.tables import run_reads, run_slices, run_writes, runs
@@ -98,6 +99,18 @@ def list_reads(connection: sa.Connection, run_ids: Iterable[str]) -> list[Row]:
 
 def list_writes(connection: sa.Connection, run_ids: Iterable[str]) -> list[Row]:
     return select_in(connection, _WRITES, run_writes.c.run_id, run_ids)
+
+
+def effect_of(write: Row) -> WriteEffect:
+    return WriteEffect(write.outcome, write.leaves, write.at, write.mode, write.rows, write.partition)
+
+
+def list_older(connection: sa.Connection, than: tuple[datetime, str] | None, limit: int) -> list[tuple[datetime, str]]:
+    """A page of the starts and ids of all runs, newest first. `than` is the last of the page before."""
+    query = sa.select(*runs.c["began", "run_id"]).order_by(*NEWEST_FIRST).limit(limit)
+    if than:
+        query = query.where(runs.c.began <= than[0], (runs.c.began < than[0]) | (runs.c.run_id < than[1]))
+    return [(began, run_id) for began, run_id in connection.execute(query)]
 
 
 def list_users(connection: sa.Connection, since_by_guid: Mapping[UUID, datetime]) -> set[str]:

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import NamedTuple
 from uuid import UUID
 
 import msgspec
@@ -10,6 +12,11 @@ import sqlalchemy as sa
 from catalog_core.identity.names import Spelling
 from catalog_core.store.batches import Row, Values, execute_in, insert, select_in, update_each
 from catalog_core.store.tables import spellings
+
+
+class Sighting(NamedTuple):
+    at: datetime
+    collector: str
 
 
 def spelling_of(row: Row) -> Spelling:

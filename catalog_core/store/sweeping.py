@@ -4,13 +4,13 @@ Runs name content by digest inside their facts, so what is unused takes a scan t
 is first marked as loose, storing it again takes the mark away, and only what still has its mark is removed.
 """
 
-import re
 from collections.abc import Collection, Iterable, Mapping
 from uuid import UUID, uuid4
 
 import sqlalchemy as sa
 
 from catalog_core.store.batches import execute_in, select_in, upsert
+from catalog_core.store.contents import digests_in, load_named
 from catalog_core.store.scanning import bytes_of, pages
 from catalog_core.store.tables import (
     contents,
@@ -23,18 +23,13 @@ from catalog_core.store.tables import (
     runs,
 )
 
-_DIGEST = re.compile(rb'"([0-9a-f]{32})"')
-# These are large, and name no content that an account does not.
+# These are large, and name no content that evidence and facts do not.
 _UNSEARCHED = {inbox, loose_contents, run_aliases, run_slices, run_writes, runs}
 
 
 def let_go(connection: sa.Connection, documents: Iterable[bytes]) -> None:
     """Mark as loose the content that some JSON documents name, and all that it names in turn."""
-    found: set[str] = set()
-    while named := _digests_in(documents) - found:
-        rows = select_in(connection, sa.select(contents), contents.c.digest, named)
-        found |= {row.digest for row in rows}
-        documents = [row.body for row in rows]
+    found = load_named(connection, documents)
     mark = uuid4()
     upsert(connection, loose_contents, [{"digest": digest, "mark": mark} for digest in found])
 
@@ -46,7 +41,7 @@ def survey(connection: sa.Connection) -> tuple[dict[str, UUID], set[str]]:
     within_loose: dict[str, set[str]] = {}
     for table in set(metadata.tables.values()) - _UNSEARCHED if marks else ():
         for row in (row for page in pages(connection, table) for row in page):
-            named = _digests_in(map(bytes_of, [row.body] if table is contents else row)) & marks.keys()
+            named = digests_in(map(bytes_of, [row.body] if table is contents else row)) & marks.keys()
             if table is contents and row.digest in marks:
                 within_loose[row.digest] = named
             else:
@@ -62,7 +57,3 @@ def settle(connection: sa.Connection, marks: Mapping[str, UUID], used: Collectio
     unchanged = {row.digest for row in rows if row.mark == marks[row.digest]}
     execute_in(connection, loose_contents.delete(), loose_contents.c.digest, unchanged)
     return execute_in(connection, contents.delete(), contents.c.digest, (d for d in unchanged if d not in used))
-
-
-def _digests_in(documents: Iterable[bytes]) -> set[str]:
-    return {digest.decode() for document in documents for digest in _DIGEST.findall(document)}

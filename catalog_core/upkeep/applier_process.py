@@ -1,4 +1,4 @@
-"""A server applies and prunes in a child process, so that neither holds the interpreter that answers requests.
+"""A server applies, rebuilds and prunes in a child process, and so leaves its own interpreter to requests.
 
 The child reads its settings from a pipe, and after that a byte whenever there are new records. The pipe closes
 however the server ends, and the child then ends too.
@@ -17,6 +17,7 @@ from catalog_core.errors import UnavailableError
 from catalog_core.ingest.background import Chore, applying, running
 from catalog_core.settings import Settings
 from catalog_core.store.database import Database
+from catalog_core.upkeep.rebuilding import rebuilding
 from catalog_core.upkeep.retention import pruning
 
 # The path is set first, since Python puts the working folder on it. Ctrl-C is left to the server.
@@ -75,7 +76,7 @@ def serve_parent() -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     settings: Settings = pickle.load(sys.stdin.buffer)
     database, arrived = Database(settings.database_url), threading.Event()
-    with running([applying(database, arrived), pruning(database, settings)]):
+    with running([applying(database, arrived), rebuilding(database), pruning(database, settings)]):
         while sys.stdin.buffer.read(1):
             arrived.set()
         os._exit(0)  # Without waiting for the batch in hand.

@@ -5,8 +5,9 @@ from datetime import timedelta
 
 from catalog_core.answers.models.upkeep import Finding
 from catalog_core.errors import RunchainError
+from catalog_core.model.rules import RULES_VERSION
 from catalog_core.settings import Settings
-from catalog_core.store import drops, inbox, memos, schema
+from catalog_core.store import drops, inbox, memos, rebuilds, runs, schema
 from catalog_core.store.database import Database
 from catalog_core.times import now, parse_time
 
@@ -36,6 +37,7 @@ def _check_database(database: Database) -> Iterator[Finding]:
         with database.appending() as connection:
             pending, lag = inbox.count_pending(connection), inbox.lag(connection)
             rejected, dropped = inbox.count_rejected(connection), drops.count(connection)
+            rebuild, run_count = rebuilds.find_progress(connection), runs.count(connection)
             noticed = memos.list_under(connection, SEVERAL_HOSTS).get("")
     finally:
         database.close()
@@ -48,6 +50,13 @@ def _check_database(database: Database) -> Iterator[Finding]:
         waiting if pending else "Every record is applied.",
         waiting if lag > MAX_LAG else None,
         "Start an API server or `runchain serve` with apply_records on. If one is running, read its log.",
+    )
+    yield verdict(
+        "rebuild",
+        f"The catalog is derived by today's rules ({RULES_VERSION}).",
+        f"A rebuild has done {rebuild.done:,} of {run_count:,} run(s)." if rebuild else None,
+        "A server with apply_records on finishes it by itself, and so does `runchain rebuild`.",
+        grave=False,
     )
     yield verdict(
         "rejections",

@@ -18,19 +18,23 @@ import sqlalchemy as sa
 from catalog_core.answers.models.upkeep import Purged
 from catalog_core.content import canonical, digest_of
 from catalog_core.errors import InvalidInputError
+from catalog_core.evidence.reader import derive
 from catalog_core.identity.names import Spelling, job_key
 from catalog_core.ingest.applier import apply_all
 from catalog_core.ingest.update import Update
 from catalog_core.lineage.design import Blueprint
 from catalog_core.masking import MASK, MIN_SECRET_LENGTH
 from catalog_core.model.records import JobRef, Record
+from catalog_core.model.rules import RULES_VERSION
 from catalog_core.runs.facts import RunFacts
-from catalog_core.store import accounts, audit, search_texts, tables
-from catalog_core.store.batches import Row, insert_missing
+from catalog_core.sources.openlineage import Event
+from catalog_core.store import accounts, audit, evidence, search_texts, tables
+from catalog_core.store.batches import Row, chunks, insert_missing
 from catalog_core.store.database import Database
 from catalog_core.store.scanning import bytes_of, pages
 
 _ID = re.compile(r"[0-9a-f]{32}|[0-9a-f]{8}-[0-9a-f-]{27}")
+_DAMAGE = "Purging that value would damage the catalog, so nothing is changed."
 
 
 class _DryRunError(Exception):
@@ -56,7 +60,7 @@ def purge(database: Database, value: str, actor: str, *, dry_run: bool = False) 
 def _check(value: str) -> None:
     if len(value) < MIN_SECRET_LENGTH:
         raise InvalidInputError(f"A value to purge needs {MIN_SECRET_LENGTH} characters or more.")
-    own_words = [canonical(msgspec.json.schema(kind)).decode() for kind in (RunFacts, Record, Blueprint)]
+    own_words = [canonical(msgspec.json.schema(kind)).decode() for kind in (RunFacts, Record, Blueprint, Event)]
     own_words += [f"{column.name} {column.table.name}" for table in tables.metadata.sorted_tables for column in table.c]
     if any(value.lower() in words.lower() for words in own_words):
         raise InvalidInputError("That value is also a word of Runchain's own, so purging it would damage the catalog.")
@@ -83,6 +87,7 @@ class _Rewriting:
         self._connection = connection
         self._new_keys: dict[str, str] = {}
         self._stale_runs: set[str] = set()
+        self._changed_evidence: set[str] = set()
 
     def run(self, secrets: Sequence[str]) -> Counter[str]:
         """Count the rows of each table that held a secret."""
@@ -91,6 +96,7 @@ class _Rewriting:
             self._new_keys = {}
             self._go_round(_Replacer([], new_keys))
         if holders:
+            self._check_evidence()
             update = Update(self._connection)
             update.stale_runs |= self._stale_runs
             if holders.keys() & {tables.spellings.name, tables.job_names.name}:
@@ -98,6 +104,14 @@ class _Rewriting:
             update.settle()
             search_texts.rebuild_index(self._connection)
         return holders
+
+    def _check_evidence(self) -> None:
+        """A rebuild must still be able to read it."""
+        try:
+            for ids in chunks(self._changed_evidence):
+                derive(self._connection, evidence.load(self._connection, ids))
+        except (msgspec.ValidationError, InvalidInputError) as error:
+            raise InvalidInputError(_DAMAGE) from error
 
     def _go_round(self, replace: "_Replacer") -> Counter[str]:
         changed: Counter[str] = Counter()
@@ -113,15 +127,19 @@ class _Rewriting:
         try:
             self._follow(table, new)
         except msgspec.ValidationError as error:
-            raise InvalidInputError("Purging that value would damage the catalog, so nothing is changed.") from error
+            raise InvalidInputError(_DAMAGE) from error
         self._connection.execute(table.delete().where(*(key == old._mapping[key] for key in table.primary_key)))
         insert_missing(self._connection, table, [new])
 
-    def _follow(self, table: sa.Table, row: Mapping[str, Any]) -> None:
+    def _follow(self, table: sa.Table, row: dict[str, Any]) -> None:
         """Note what else must change because this row has."""
         if table is tables.accounts:
-            accounts.decode_facts(row["facts"])
+            if row["rules"] == RULES_VERSION:
+                accounts.decode_facts(row["facts"])
             self._stale_runs.add(row["run_id"])
+        elif table is tables.evidence:
+            row["key"] = evidence.key_for(row["body"])
+            self._changed_evidence.add(row["reported_id"])
         elif table is tables.contents:
             self._rekey(row["digest"], digest_of(row["body"]))
         elif table is tables.spellings:

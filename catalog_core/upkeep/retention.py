@@ -11,7 +11,7 @@ from catalog_core.ingest.background import Chore, in_steps
 from catalog_core.ingest.bound_runs import list_later_readers
 from catalog_core.ingest.rebinding import list_witnesses
 from catalog_core.settings import Settings
-from catalog_core.store import accounts, declarations, inbox, removals, runs, sweeping
+from catalog_core.store import declarations, inbox, removals, runs, sweeping
 from catalog_core.store.batches import chunks
 from catalog_core.store.database import Database
 from catalog_core.times import now
@@ -120,8 +120,6 @@ def _families(connection: sa.Connection, ids: set[str]) -> list[set[str]]:
 
 def _remove(connection: sa.Connection, ids: Collection[str]) -> int:
     # Told again, a run's renames would happen twice.
-    removals.close_accounts(connection, removals.detach_lifecycle(connection, ids))
-    removed = accounts.remove(connection, ids)
+    removed = removals.remove_evidence(connection, ids, for_good=removals.detach_lifecycle(connection, ids))
     runs.remove(connection, ids)
-    sweeping.let_go(connection, [account.facts for account in removed])
     return len({account.run_id for account in removed})

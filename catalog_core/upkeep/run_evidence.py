@@ -4,7 +4,7 @@ from catalog_core.answers.access import View
 from catalog_core.answers.models.upkeep import Pin, Retracted
 from catalog_core.answers.runs import get_run_row
 from catalog_core.ingest.update import Update
-from catalog_core.store import accounts, audit, removals, sweeping
+from catalog_core.store import audit, removals
 
 
 def set_pinned(view: View, run_id: str, pinned: bool) -> Pin:
@@ -21,9 +21,7 @@ def retract(view: View, run_id: str) -> Retracted:
     while level:
         ids |= level
         level = {part.run_id for part in removals.list_parts(connection, "parent_run_id", level)} - ids
-    removals.close_accounts(connection, ids)
-    removed = accounts.remove(connection, ids)
-    sweeping.let_go(connection, [account.facts for account in removed])
+    removed = removals.remove_evidence(connection, ids, for_good=ids)
     update = Update(connection, view.caller.name)
     update.stale_runs |= ids | {account.parent_id for account in removed if account.parent_id}
     update.settle()

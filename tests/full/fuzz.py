@@ -13,15 +13,14 @@ import atheris
 with atheris.instrument_imports(include=["catalog_core"]):
     from catalog_core import sql
     from catalog_core.errors import InvalidInputError
+    from catalog_core.evidence.deriving import Derived, records_in
     from catalog_core.identity.names import Spelling
     from catalog_core.identity.registry import Registry
-    from catalog_core.ingest.batch import Batch
     from catalog_core.masking import Masker
     from catalog_core.model.records import DatasetRef
     from catalog_core.sources.event_files import read_events
     from catalog_core.sources.event_texts import EventMasker
     from catalog_core.sources.openlineage import check_event
-    from catalog_core.store.inbox import Entry
 
 from tests.support.reports import columns, event, linked_to, path, renamed_from, table, task_event
 
@@ -37,7 +36,8 @@ def read_file(data):
                 check_event(masked)
             except InvalidInputError:
                 continue
-            Batch([Entry("digest", "openlineage", masked, "default", "fuzzer")])
+            for record in records_in(masked, "openlineage"):
+                Derived().add(record, "default")
 
 
 def read_name(data):

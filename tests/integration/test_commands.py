@@ -5,13 +5,14 @@ from itertools import permutations
 from types import SimpleNamespace
 
 import pytest
+from msgspec.structs import replace
 
 from airflow_plugin.actions import actions_of
 from airflow_plugin.arguments import arguments_of
 from airflow_plugin.targets import sql_target
 from catalog_core.answers.access import Caller
 from catalog_core.masking import Masker
-from catalog_core.model.records import Command, Design, Excerpt, JobRef, JobReport, Load, RunError
+from catalog_core.model.records import Command, Design, Excerpt, JobRef, JobReport, LoggedLoad, RunError
 from catalog_core.store import runs
 from tests.support.catalogs import Client, edges_of, names, outcomes
 from tests.support.reports import at, attempt
@@ -40,7 +41,7 @@ def ran(task, state, minute, *actions, **more):
 
 
 def logged(task, minute, **more):
-    return attempt(task, "running", minute, task, witness="log", collector="task_log", **more)
+    return replace(attempt(task, "running", minute, task, witness="log", collector="task_log", **more), state=None)
 
 
 def published(task, minute, command):
@@ -163,17 +164,29 @@ def test_a_presumed_write_makes_its_table_fresh_at_the_end_of_the_run(client):
 def test_a_write_on_a_branch_is_unknown_until_the_log_confirms_it(client):
     client.send(*ran("build", "success", 0, f"if [ -f /full ]; then {BUILD}; fi"))
     assert outcomes(client.get("/runs/build")) == {"detail": "unknown"}
-    client.send(logged("build", 0, loads=(Load(3, "dwd.detail", "dt=8"), Load(4, "ads.detail"))))
+    client.send(
+        logged(
+            "build",
+            0,
+            operations=(
+                LoggedLoad(line=3, table="dwd.detail", partition="dt=8"),
+                LoggedLoad(line=4, table="ads.detail"),
+            ),
+        )
+    )
     assert outcomes(client.get("/runs/build")) == {"detail": "unknown"}
-    client.send(logged("build", 0, loads=(Load(5, "dwd.detail", "dt=7"),)))
+    client.send(logged("build", 0, operations=(LoggedLoad(line=5, table="dwd.detail", partition="dt=7"),)))
     assert outcomes(client.get("/runs/build")) == {"detail": "committed"}
 
 
 @pytest.mark.parametrize("log_comes_first", [False, True])
 def test_an_error_in_the_log_of_a_success_leaves_only_what_the_log_confirms(client, log_comes_first):
     script = f"hive -e 'insert into dwd.first select * from ods.orders'; {BUILD}; echo done"
-    loads, error = (Load(1, "dwd.first"), Load(2, rows=4)), Excerpt(9, "error", "FAILED: SemanticException")
-    reports = [*ran("build", "success", 0, sync(), script), logged("build", 0, loads=loads, excerpts=(error,))]
+    loads, error = (
+        (LoggedLoad(line=1, table="dwd.first"), LoggedLoad(line=2, rows=4)),
+        Excerpt(9, "error", "FAILED: SemanticException"),
+    )
+    reports = [*ran("build", "success", 0, sync(), script), logged("build", 0, operations=loads, excerpts=(error,))]
     for report in reversed(reports) if log_comes_first else reports:
         client.send(report)
     assert outcomes(client.get("/runs/build")) == {"orders": "committed", "first": "committed", "detail": "unknown"}
@@ -182,7 +195,10 @@ def test_an_error_in_the_log_of_a_success_leaves_only_what_the_log_confirms(clie
 
 def test_the_log_confirms_the_statements_before_a_failure_in_any_order_of_reports(tmp_path):
     script = "use d; insert into a partition (dt='$(date +%F)') select * from s; insert into b select * from s"
-    reports = [*ran("build", "failed", 0, f'hive -e "{script}"'), logged("build", 0, loads=(Load(1, "d.a", "dt=7"),))]
+    reports = [
+        *ran("build", "failed", 0, f'hive -e "{script}"'),
+        logged("build", 0, operations=(LoggedLoad(line=1, table="d.a", partition="dt=7"),)),
+    ]
     for number, order in enumerate(permutations(reports)):
         client = Client(f"sqlite:///{tmp_path}/{number}.db")
         for report in order:
@@ -193,9 +209,12 @@ def test_the_log_confirms_the_statements_before_a_failure_in_any_order_of_report
 
 
 def test_a_datax_summary_confirms_a_job_only_if_there_is_one_for_each(client):
-    client.send(*ran("one", "success", 0, sync()), logged("one", 0, loads=(Load(9, rows=40),)))
+    client.send(*ran("one", "success", 0, sync()), logged("one", 0, operations=(LoggedLoad(line=9, rows=40),)))
     assert [(w["outcome"], w["rows"]) for w in client.get("/runs/one")["writes"]] == [("committed", 40)]
-    client.send(*ran("two", "failed", 5, sync(before="datax.py /gone.json; ")), logged("two", 5, loads=(Load(9),)))
+    client.send(
+        *ran("two", "failed", 5, sync(before="datax.py /gone.json; ")),
+        logged("two", 5, operations=(LoggedLoad(line=9),)),
+    )
     assert outcomes(client.get("/runs/two")) == {"orders": "unknown"}
 
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from catalog_core.model.notices import notice
 from catalog_core.model.records import Code
 from tests.support.catalogs import names
 from tests.support.reports import DAY, at, attempt, call, done, event, published, ran, removed, task_event
@@ -126,7 +127,7 @@ def test_coverage_says_why_each_task_has_no_lineage(client):
 
 
 def test_coverage_passes_on_what_the_last_run_could_not_see(client):
-    client.send(attempt("old", "success", 1, gaps=("It was deferred.",)))
-    client.send(attempt("new", "success", DAY, dag_run="night-two", gaps=("It took a raw cursor.",)))
+    client.send(attempt("old", "success", 1, notices=(notice("resumed"),)))
+    client.send(attempt("new", "success", DAY, dag_run="night-two", notices=(notice("raw_engine_cursor"),)))
     [task] = client.get("/coverage")["without_lineage"]
-    assert task["reason"].endswith("touch a dataset. It took a raw cursor.")
+    assert task["reason"].endswith(f"touch a dataset. {notice('raw_engine_cursor').say()}")

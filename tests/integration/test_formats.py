@@ -4,12 +4,11 @@ import copy
 import gzip
 import json
 from contextlib import closing
+from operator import attrgetter
 
 import pytest
 
 from catalog_core.content import digest_of
-from catalog_core.model.records import FORMAT_VERSION
-from catalog_core.store import schema
 from catalog_core.store.primer import PRIMER
 from tests.support.catalogs import Client
 from tests.support.formats import FOLDER, breaking_changes
@@ -30,15 +29,15 @@ def assert_tells_the_story(client):
     assert client.edges("b") == {("a", "b", "runtime"), ("b", "c", "runtime")}
 
 
-@pytest.mark.parametrize("version", range(1, int(schema.HEAD) + 1))
-def test_a_database_of_each_version_is_read_and_its_inbox_applied(client, tmp_path, version):
-    (tmp_path / "catalog.db").write_bytes(gzip.decompress((FOLDER / f"database-{version:04}.db.gz").read_bytes()))
+@pytest.mark.parametrize("file", sorted(FOLDER.glob("database-*")), ids=attrgetter("name"))
+def test_a_database_of_each_version_is_read_and_its_inbox_applied(client, tmp_path, file):
+    (tmp_path / "catalog.db").write_bytes(gzip.decompress(file.read_bytes()))
     assert_tells_the_story(client)
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_a_spool_of_each_version_is_taken(client, version):
-    body = (FOLDER / f"spool-{version}.json.gz").read_bytes()
+@pytest.mark.parametrize("file", sorted(FOLDER.glob("spool-*")), ids=attrgetter("name"))
+def test_a_spool_of_each_version_is_taken(client, file):
+    body = file.read_bytes()
     client.http.post("/deliveries", content=body, headers={"Content-Encoding": "gzip"}).raise_for_status()
     assert_tells_the_story(client)
 

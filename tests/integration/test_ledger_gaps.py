@@ -25,7 +25,8 @@ def gaps_of(kind=None, dag_arguments=None, resumed=None, watched=True, **argumen
     task.log.debug("As when it runs.")
     vars(task)["_hook"] = object()
     given = SimpleNamespace(next_method=resumed, task_reschedule_count=0)
-    return list(operators.hiding_places(SimpleNamespace(task=task, _ti_context_from_server=given), lambda _: watched))
+    task_instance = SimpleNamespace(task=task, _ti_context_from_server=given)
+    return [gap.say() for gap in operators.unwatched_parts(task_instance, lambda _: watched)]
 
 
 def test_a_plain_operator_leaves_no_gap_even_with_a_providers_notifier():
@@ -68,11 +69,11 @@ hook = SqliteHook("w")
 hook.run("CREATE TABLE t (a int)")
 with hook.get_sqlalchemy_engine().begin() as connection:
     connection.exec_driver_sql("INSERT INTO t VALUES (1)")
-print(hasattr(hook.run, "runchain_watcher"), probes.take_sql())
+print(hasattr(hook.run, "runchain_watcher"), probes.take_operations())
 """
     variables = {
         "RUNCHAIN_WATCH_SQL": "false",
         "AIRFLOW_CONN_W": json.dumps({"conn_type": "sqlite", "host": f"{tmp_path}/w.db"}),
     }
     done = subprocess.run([sys.executable, "-c", script], env=os.environ | variables, capture_output=True, text=True)
-    assert "False ([], ['Its SQL was not watched, because the setting watch_sql is off.'])" in done.stdout, done.stderr
+    assert "False ([], [Notice(code='sql_off', args={})])" in done.stdout, done.stderr

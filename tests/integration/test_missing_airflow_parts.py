@@ -14,8 +14,9 @@ from airflow_plugin.capture import probes
 del context._get_variable
 probes.install()
 SqliteHook("w").run("CREATE TABLE t (a int)")
-calls, _ = probes.take_sql()
-print(json.dumps([probes.seen.gaps, list(probes.seen.connections), [call.statements[0].sql for call in calls]]))
+operations, _ = probes.take_operations()
+gaps = [gap.say() for gap in probes.seen.notices]
+print(json.dumps([gaps, list(probes.seen.connections), [operation.sql for operation in operations]]))
 """
 SERVER = """
 import json, sys, threading
@@ -54,7 +55,7 @@ def run(script, *arguments, **variables):
 def test_a_worker_still_watches_connections_and_sql_when_it_cannot_watch_variables(tmp_path):
     seen, log = run(WORKER, AIRFLOW_CONN_W=json.dumps({"conn_type": "sqlite", "host": f"{tmp_path}/w.db"}))
     assert seen == [["The worker could not watch for Variables (KeyError)."], ["w"], ["CREATE TABLE t (a int)"]]
-    assert "Runchain could not watch for Variables" in log
+    assert "The worker could not watch for Variables" in log
 
 
 def test_a_server_answers_and_does_its_other_work(tmp_path):

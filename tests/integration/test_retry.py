@@ -3,9 +3,10 @@
 import psycopg
 import pytest
 
-from catalog_core.model.records import SqlCall, SqlStatement, SqlTarget
+from catalog_core.model.notices import notice
+from catalog_core.model.records import SqlTarget
 from tests.support.catalogs import Client
-from tests.support.reports import WAREHOUSE, at, attempt, call, event
+from tests.support.reports import WAREHOUSE, attempt, call, event, session
 
 SQL_OPERATOR = "airflow.providers.common.sql.operators.sql.SQLExecuteQueryOperator"
 TABLES = """
@@ -67,12 +68,17 @@ def client(tmp_path):
 
 def autocommitted(*statements, target=WAREHOUSE):
     """They held, and then one more was refused."""
-    ran = (*(SqlStatement(sql, "done") for sql in statements), SqlStatement("SELECT * FROM missing", "rejected"))
-    return SqlCall(target, ran, at(1), at(1.5), False, "each_statement")
+    ran = (*((sql, "done") for sql in statements), ("SELECT * FROM missing", "rejected"))
+    return session(1, *ran, transaction="autocommitted", target=target)
 
 
 def failed(*calls, run_id="a1", minute=1, **more):
     return attempt(run_id, "failed", minute, calls=calls, **{"operator": SQL_OPERATOR} | more)
+
+
+def advice(client, run_id):
+    retry = client.chain(run_id)["retry"]
+    return retry["verdict"], retry["reasons"]
 
 
 def verdict(client, run_id="a1"):
@@ -99,10 +105,7 @@ def test_what_was_undone_is_safe_and_so_is_overwriting_a_partition(client):
     overwrite = "INSERT OVERWRITE TABLE t PARTITION (dt = '2026-01-05') SELECT * FROM src"
     client.send(failed(call(1, "INSERT INTO t VALUES (1)", rejected="SELECT * FROM missing")))
     client.send(failed(autocommitted(overwrite, target=SqlTarget("hive://ms", "hive")), run_id="a2", task="hive"))
-    assert client.chain("a2")["retry"] == {
-        "verdict": "safe",
-        "reasons": ["Writing t (dt=2026-01-05) again gives the same rows."],
-    }
+    assert advice(client, "a2") == ("safe", ["Writing t (dt=2026-01-05) again gives the same rows."])
     assert verdict(client) == "safe"
 
 
@@ -110,7 +113,7 @@ def test_what_was_undone_is_safe_and_so_is_overwriting_a_partition(client):
     "reports",
     [
         [failed(operator="my.SQLExecuteQueryOperator")],
-        [failed(gaps=("A raw connection was taken.",))],
+        [failed(notices=(notice("raw_engine_cursor"),))],
         [attempt("a1", "running", 1, operator=SQL_OPERATOR), attempt("a1", "failed", 1, witness="airflow")],
         [failed(try_number=2)],
         [attempt("a0", "failed", 0, witness="airflow"), failed(try_number=2)],
@@ -126,12 +129,12 @@ def test_safe_needs_the_whole_story_of_every_try(client, reports):
 def test_an_opaque_task_is_told_with_what_was_seen(client):
     client.send(failed(call(1, "UPDATE t SET id = 1"), operator="airflow.PythonOperator"))
     reasons = ["PythonOperator can have effects that Runchain does not see.", "Try 1 has changed t."]
-    assert client.chain("a1")["retry"] == {"verdict": "unknown", "reasons": reasons}
+    assert advice(client, "a1") == ("unknown", reasons)
 
 
 def test_a_later_try_counts_too(client):
     client.send(failed(), attempt("a2", "success", 5, try_number=2, calls=(call(5, "INSERT INTO t VALUES (1)"),)))
-    assert client.chain("a1")["retry"] == {"verdict": "unsafe", "reasons": ["Try 2 appended to t and committed."]}
+    assert advice(client, "a1") == ("unsafe", ["Try 2 appended to t and committed."])
 
 
 def test_a_replace_with_no_known_key_proves_nothing(client):
@@ -144,7 +147,7 @@ def test_an_append_that_only_a_child_run_tells_of_is_unsafe(client):
         "COMPLETE", "child", 1, writes=["t"], parent="r1", job_facets={"sql": {"query": "INSERT INTO t SELECT 1"}}
     )
     client.send(child, event("FAIL", "r1", 2))
-    assert client.chain("r1")["retry"] == {"verdict": "unsafe", "reasons": ["It appended to t and committed."]}
+    assert advice(client, "r1") == ("unsafe", ["It appended to t and committed."])
 
 
 FILL = "INSERT INTO t SELECT * FROM src"
@@ -165,5 +168,5 @@ def test_a_table_that_a_failure_left_half_done_is_possibly_partial(runchain, cal
     runchain.send(failed(*calls), attempt("a2", "success", 9, "other", calls=tuple(calls)))
     [write] = runchain.chain("a1")["run"]["writes"]
     assert (write["outcome"], write["possibly_partial"]) == (outcome, is_partial)
-    assert (calls[-1].statements[-1].sql in runchain.run("chain", "a1")) == is_partial
+    assert (calls[-1][-1].sql in runchain.run("chain", "a1")) == is_partial
     assert not runchain.chain("a2")["run"]["writes"][0]["possibly_partial"]

@@ -10,7 +10,7 @@ from urllib.parse import quote
 import pytest
 
 from catalog_core.errors import InvalidInputError
-from catalog_core.ingest import batch
+from catalog_core.evidence import deriving
 from catalog_core.model.records import Code, RunError, Setting
 from catalog_core.upkeep.purging import purge
 from tests.support.catalogs import Client
@@ -115,7 +115,7 @@ def test_the_purge_command_leaves_nothing_in_the_files(tmp_path):
 
 def test_what_was_set_aside_is_listed_and_applied_once_mended(client, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(batch, "translate", lambda event: 1 / 0)
+        patch.setattr(deriving, "translate", lambda event: 1 / 0)
         client.accept(done(1), done(2))
         client.apply()
     client.http.post("/lineage", json=FUTURE)

@@ -373,7 +373,7 @@ def test_replacing_one_partition_is_only_taken_to_put_a_whole_tables_write_right
 
 
 @pytest.mark.parametrize(("old", "new"), [("a", "b"), ("b", "a")])
-def test_an_input_that_its_producer_wrote_under_two_names_dates_from_the_later_write(client, old, new):
+def test_an_input_that_its_producer_then_renamed_dates_from_the_write(client, old, new):
     calls = call(1, f"INSERT INTO {old} VALUES (1)"), call(1.25, f"ALTER TABLE {old} RENAME TO {new}")
     client.send(attempt("a1", "success", 1, calls=calls), failure(5, [new]))
-    assert [item["written_at"] for item in client.chain("read-5")["inputs"]] == ["2026-01-05T00:01:45Z"]
+    assert [item["written_at"] for item in client.chain("read-5")["inputs"]] == ["2026-01-05T00:01:30Z"]

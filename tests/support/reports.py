@@ -2,16 +2,17 @@
 
 from datetime import datetime, timedelta, timezone
 
+from msgspec.structs import replace
+
 from catalog_core.model.records import (
     Attempt,
     Design,
     JobRef,
     JobReport,
     RunReport,
-    SqlCall,
     SqlScript,
-    SqlStatement,
     SqlTarget,
+    Statement,
 )
 
 NAMESPACE = "postgres://db:5432"
@@ -120,6 +121,8 @@ def attempt(run_id, state, minute, task="load", dag="sales", dag_run="night-one"
     """What a worker says of an attempt that starts at `minute` and, unless it is running, ends a minute later."""
     ended_at = None if state == "running" else at(minute + 1)
     defaults = {"collector": "listener", "witness": "worker", "observed_at": ended_at or at(minute)}
+    sessions = enumerate(more.pop("calls", ()))
+    defaults["operations"] = tuple(replace(one, session=number) for number, own in sessions for one in own)
     return RunReport(
         run_id=run_id,
         keyed=True,
@@ -134,5 +137,11 @@ def attempt(run_id, state, minute, task="load", dag="sales", dag_run="night-one"
 
 def call(minute, *statements, rejected=None, target=WAREHOUSE):
     """A hook call whose statements ran and, if one is `rejected` after them, were rolled back."""
-    ran = [SqlStatement(sql, "done") for sql in statements] + ([SqlStatement(rejected, "rejected")] if rejected else [])
-    return SqlCall(target, tuple(ran), at(minute), at(minute + 0.5), rejected is None, "at_end")
+    ran = [(sql, "done") for sql in statements] + ([(rejected, "rejected")] if rejected else [])
+    return session(minute, *ran, transaction="abandoned" if rejected else "committed", target=target)
+
+
+def session(minute, *ran, transaction="committed", target=WAREHOUSE):
+    """Statements on one connection, each as its text, its status and perhaps its rows."""
+    around = {"target": target, "started_at": at(minute), "ended_at": at(minute + 0.5), "transaction": transaction}
+    return tuple(Statement(**dict(zip(("sql", "status", "rows"), one, strict=False)), **around) for one in ran)

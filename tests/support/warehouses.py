@@ -24,15 +24,15 @@ class Warehouse:
         return on_postgres if self.hook.conn_type == "postgres" else on_sqlite
 
     def gaps(self):
-        return self._probes.take_sql()[1]
+        return [notice.say() for notice in self._probes.take_operations()[1]]
 
     def recorded(self, state="success"):
         """The run that the SQL so far makes. Gaps are left out, since they would blur its outcomes."""
-        calls, _ = self._probes.take_sql()
+        operations, _ = self._probes.take_operations()
         self._probes.reset()
         client = Client(f"sqlite:///{self._folder}/catalog.db")
         try:
-            client.send(attempt("a1", state, 1, calls=tuple(calls)))
+            client.send(attempt("a1", state, 1, operations=tuple(operations)))
             return client.get("/runs/a1")
         finally:
             client.close()
@@ -59,7 +59,7 @@ def watched_warehouse(request, folder, monkeypatch):
     try:
         hook = BaseHook.get_hook("warehouse")
         hook.run(_TABLES)
-        probes.take_sql()
+        probes.take_operations()
         yield Warehouse(hook, probes, folder)
     finally:
         probes.reset()

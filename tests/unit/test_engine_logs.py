@@ -2,7 +2,7 @@ import pytest
 
 from catalog_core.errors import InvalidInputError
 from catalog_core.masking import Masker
-from catalog_core.model.records import EngineRun, Load
+from catalog_core.model.records import EngineRun, LoggedLoad
 from catalog_core.sources.engine_logs import MAX_EXCERPT_LENGTH, MAX_PER_KIND, patterns_in, read_log
 
 APPLICATION = "application_1767571200000_0042"
@@ -72,7 +72,7 @@ def test_a_hive_load_counts_once_its_statement_has_ended():
         "OK",
         "Loading data to table ods.c",
     )
-    assert found.loads == [Load(1, "ods.a", "dt=2026-01-05")]
+    assert found.loads == [LoggedLoad(line=1, table="ods.a", partition="dt=2026-01-05")]
 
 
 @pytest.mark.parametrize(
@@ -93,7 +93,10 @@ def test_only_the_summary_of_datax_is_a_load():
     midway = read(progress.format(10), progress.format(1500))
     assert ([e.label for e in midway.excerpts], midway.loads) == (["DataX so far: 1,500 read, 2 failed"], [])
     done = read(progress.format(1500), "\n读出记录总数      :  2000\n读写失败总数      :     2\n")
-    assert ([e.label for e in done.excerpts], done.loads) == (["DataX: 2,000 read, 2 failed"], [Load(2, rows=1998)])
+    assert ([e.label for e in done.excerpts], done.loads) == (
+        ["DataX: 2,000 read, 2 failed"],
+        [LoggedLoad(line=2, rows=1998)],
+    )
 
 
 def test_excerpts_are_masked_short_and_few():

@@ -245,7 +245,7 @@ def test_python_is_masked_in_its_literals_and_comments(source, masked):
 
 def test_a_large_statement_is_kept_whole():
     gaps, rows = [], "('a','bb','c')," * 60_000
-    masked = Masker(["Hunter2pass"], gaps=gaps).sql(f"INSERT INTO tokens VALUES {rows}('Hunter2pass')")
+    masked = Masker(["Hunter2pass"], notices=gaps).sql(f"INSERT INTO tokens VALUES {rows}('Hunter2pass')")
     assert (masked, gaps) == (f"INSERT INTO tokens VALUES {rows}('***')", [])
 
 
@@ -256,7 +256,7 @@ def test_a_large_statement_is_kept_whole():
 )
 def test_sql_that_is_too_much_to_search_is_cut_and_is_a_gap(sql):
     gaps = []
-    masked = Masker(["Hunter2pass"], gaps=gaps).sql(sql)
+    masked = Masker(["Hunter2pass"], notices=gaps).sql(sql)
     assert "Hunt" not in masked
     assert masked.endswith(f"[cut from {len(sql):,} characters]")
-    assert gaps == ["Some of its SQL was too long to mask, so the end of it is not recorded."]
+    assert [gap.say() for gap in gaps] == ["Some of its SQL was too long to mask, so the end of it is not recorded."]

@@ -29,9 +29,15 @@ class Health(Model):
     alerts: list[str]
 
 
+class Rebuild(Model):
+    done: int
+    total: int
+    """Both count runs."""
+
+
 class Status(Model):
     pending: int
-    """Accepted but not yet applied. 0 means that every answer is current."""
+    """Accepted but not yet applied. With 0, and no `rebuild`, every answer is current."""
     pending_since: datetime | None
     """When the oldest of them was accepted."""
     rejected: int
@@ -40,6 +46,10 @@ class Status(Model):
     datasets: int
     runs: int
     health: Health
+    rules: int
+    """The version of the rules that this server derives the catalog by."""
+    rebuild: Rebuild | None
+    """Null unless one is due or under way."""
 
 
 class Rights(Model):

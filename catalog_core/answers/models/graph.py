@@ -5,7 +5,7 @@ from typing import Any
 from uuid import UUID
 
 from catalog_core.answers.models.datasets import Dataset
-from catalog_core.answers.models.names import DatasetName, Job, Model
+from catalog_core.answers.models.names import DatasetName, Job, Model, Notice, WithBlindSpots
 from catalog_core.lineage.flows import Evidence
 from catalog_core.model.records import ColumnKind
 from catalog_core.sql import WriteMode
@@ -61,9 +61,8 @@ class ColumnEdge(Model):
     job: Job | None
 
 
-class ColumnLineage(Model):
+class ColumnLineage(WithBlindSpots):
     edges: list[ColumnEdge]
-    blind_spots: list[str]
     truncated: bool
 
 
@@ -79,14 +78,13 @@ class AffectedJob(Job):
     evidence: list[Evidence]
 
 
-class Impact(Model):
+class Impact(WithBlindSpots):
     datasets: list[AffectedDataset] = []
     jobs: list[AffectedJob] = []
     hidden_jobs: int = 0
     """Affected jobs of DAGs that are closed to the caller. Their owners are still listed."""
     owners: list[str] = []
     contacts: dict[str, str] = {}
-    blind_spots: list[str] = []
     truncated: bool = False
 
 
@@ -117,7 +115,7 @@ class Drift(Model):
     seen_not_declared: Uses
 
 
-class JobDetail(Job, Uses):
+class JobDetail(Job, Uses, WithBlindSpots):
     aliases: list[str]
     tags: list[str]
     terms: list[str]
@@ -127,7 +125,6 @@ class JobDetail(Job, Uses):
     versions: list[JobVersion]
     """The latest, newest first."""
     drift: Drift
-    blind_spots: list[str]
 
 
 class JobDetailPage(Model):
@@ -138,6 +135,8 @@ class JobDetailPage(Model):
 class Uncovered(Model):
     job: Job
     reason: str
+    notices: list[Notice]
+    """The sentences of the reason, with their codes."""
 
 
 class Coverage(Model):

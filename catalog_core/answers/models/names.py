@@ -1,11 +1,13 @@
 """What other answers are made of: datasets, jobs and runs, in brief."""
 
 from datetime import datetime
+from typing import Any
 from uuid import UUID
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, computed_field
 
 from catalog_core.identity.systems import DatasetType
+from catalog_core.model.notices import Conclusion
 from catalog_core.model.records import RunState
 
 
@@ -58,3 +60,24 @@ class Run(Model):
 class Column(Model):
     name: str
     type: str | None
+
+
+class Notice(Model):
+    """A sentence, with the code and arguments that it was made from. Wording may change, and codes do not."""
+
+    code: str
+    args: dict[str, Any]
+    doubts: list[Conclusion]
+    """The conclusions that it puts in doubt."""
+    text: str
+
+
+class WithBlindSpots(Model):
+    notices: list[Notice] = []
+    """Its blind spots, with their codes."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def blind_spots(self) -> list[str]:
+        """What Runchain could not see, and so could not rule out."""
+        return [notice.text for notice in self.notices]

@@ -4,12 +4,16 @@ from datetime import datetime
 from typing import Any, Literal
 from uuid import UUID
 
+from pydantic import computed_field
+
 from catalog_core.answers.models.datasets import Dataset
 from catalog_core.answers.models.graph import Impact
-from catalog_core.answers.models.names import Column, DatasetName, Model, Run
+from catalog_core.answers.models.names import Column, DatasetName, Model, Notice, Run, WithBlindSpots
+from catalog_core.diagnosis.causes import CauseKind
+from catalog_core.diagnosis.differences import ChangeKind
 from catalog_core.model.records import StatementStatus
-from catalog_core.runs.changes import ChangeKind
-from catalog_core.runs.ledger import Outcome
+from catalog_core.runs.ledger import EntryKind, Outcome
+from catalog_core.runs.writes import Leaves, WriteMode
 
 
 class RunPage(Model):
@@ -52,12 +56,29 @@ class Write(DatasetName):
     outcome: Outcome
     rows: int | None
     partition: str | None
+    mode: WriteMode | None
+    """Null where nothing tells, or it was written in several ways."""
+    leaves: Leaves
+    """What this run left of the table, or of that partition. Only `whole` makes it fresh."""
     possibly_partial: bool
-    """The run did not succeed, and this write may have got only part of the way."""
+    """The run broke off, and this write may have got only part of the way."""
 
 
 class Statement(Model):
     sql: str
+    status: StatementStatus
+    outcome: Outcome
+    rows: int | None
+
+
+class Operation(Model):
+    kind: EntryKind
+    """A `load` is rows that the task handed to a hook. A `transfer` is a copy or a removal by a tool or an operator."""
+    sql: str | None
+    """A statement's text, or the query that feeds a transfer."""
+    tool: str | None
+    targets: list[str]
+    """What it writes, as the task named it."""
     status: StatementStatus
     outcome: Outcome
     rows: int | None
@@ -72,6 +93,7 @@ class RunDetail(Run):
     log_url: str | None
     ending: str | None
     """How its ending was learnt."""
+    ending_notice: Notice | None
     imported: bool
     """It ran before Runchain was installed, and so has no snapshot."""
     excerpts: list[Excerpt]
@@ -80,7 +102,9 @@ class RunDetail(Run):
     stack_trace: str | None
     code_version: CodeVersion | None
     config: dict[str, dict[str, Any]] | None
+    operations: list[Operation]
     statements: list[Statement]
+    """The operations that have SQL."""
     sql: str | None
     """As its own OpenLineage events quote it. Unlike `statements`, it does not show what ran."""
     reads: list[Read]
@@ -102,7 +126,7 @@ class Change(Model):
     """The run that it changed in, when that is upstream and not the run asked about."""
 
 
-Flag = Literal["stale", "empty", "last_write_failed", "being_written"]
+Flag = Literal["stale", "empty", "partial", "last_write_failed", "being_written"]
 
 
 class Input(Model):
@@ -124,8 +148,10 @@ class Trigger(Model):
 
 
 class Cause(Model):
-    kind: Literal["change", "upstream_failure", "input", "ending"]
+    kind: CauseKind
     summary: str
+    notice: Notice
+    """The summary, with its code."""
     run: Run | None
     """The run at fault, when that is another."""
 
@@ -148,7 +174,13 @@ class Aftermath(Model):
 
 class Retry(Model):
     verdict: Literal["safe", "unsafe", "unknown"]
-    reasons: list[str]
+    notices: list[Notice]
+    """Its reasons, with their codes."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def reasons(self) -> list[str]:
+        return [notice.text for notice in self.notices]
 
 
 class Engine(Model):
@@ -157,7 +189,7 @@ class Engine(Model):
     url: str | None
 
 
-class Chain(Model):
+class Chain(WithBlindSpots):
     run: RunDetail
     tries: list[Run]
     cause: Cause | None
@@ -181,7 +213,6 @@ class Chain(Model):
     owners: list[str]
     """This job's first, then those upstream, then those affected."""
     contacts: dict[str, str]
-    blind_spots: list[str]
 
 
 class Summary(Model):
@@ -190,14 +221,15 @@ class Summary(Model):
 
 class Rerun(Run):
     reason: str
+    notice: Notice
+    """The reason, with its code."""
     command: str | None
     """Clears the task instance. Null for a run outside Airflow."""
 
 
-class Repair(Model):
+class Repair(WithBlindSpots):
     runs: list[Rerun]
     """Each comes after all that it depends on."""
     hidden_runs: int
     """Those of DAGs that are closed to the caller."""
-    blind_spots: list[str]
     truncated: bool

@@ -12,6 +12,13 @@ class Pruned(Model):
     runs: int = 0
 
 
+class Rebuilt(Model):
+    rules: int
+    runs: int
+    failed: int
+    """How many runs or jobs could not be derived, and stay as they were."""
+
+
 class Pin(Model):
     run_id: str
     pinned: bool

@@ -17,6 +17,7 @@ def _(status: Status) -> Parts:
     yield table(
         [
             *counts,
+            *([("Rebuild", f"{rebuild.done:,} of {rebuild.total:,} runs done")] if (rebuild := status.rebuild) else []),
             ("Open reviews", reviews or "none"),
             ("Identity", "see the alerts" if status.health.alerts else "sound"),
         ]

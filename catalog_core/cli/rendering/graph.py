@@ -55,7 +55,8 @@ def _(lineage: ColumnLineage) -> Parts:
         for e in lineage.edges
     ]
     yield table(rows, ["Source", "", "Target", "Kind", "Evidence", "Job"]) if rows else "No edges."
-    yield from lines("Blind spots", lineage.blind_spots + ["It is cut. Raise --limit to see more."] * lineage.truncated)
+    cut = ["It is cut. Raise --limit to see more."] if lineage.truncated else []
+    yield from lines("Blind spots", lineage.blind_spots + cut)
 
 
 @render.register

@@ -5,16 +5,16 @@ import json
 from rich.padding import Padding
 from rich.text import Text
 
-from catalog_core.answers.cause import in_words
+from catalog_core.answers.models.names import Run
 from catalog_core.answers.models.runs import (
     Chain,
     Change,
     Files,
     Input,
+    Operation,
     Repair,
     RunDetail,
     RunPage,
-    Statement,
     Summary,
     Write,
 )
@@ -32,6 +32,8 @@ from catalog_core.cli.rendering.layout import (
     with_contacts,
 )
 from catalog_core.cli.terminal import plain
+from catalog_core.diagnosis.causes import in_words
+from catalog_core.model.notices import say
 
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "dim"}
 _STATEMENTS = 10
@@ -41,7 +43,7 @@ _STATEMENT_WIDTH = 100
 @render.register
 def _(page: RunPage) -> Parts:
     rows = [
-        (run.run_id, label_of(run), coloured("silent" if run.silent else run.state), run.started_at or run.ended_at)
+        (run.run_id, _label(run), coloured("silent" if run.silent else run.state), run.started_at or run.ended_at)
         for run in page.runs
     ]
     yield from paged(rows, ["Run", "Job", "State", "Started"], page.total, "runs")
@@ -50,7 +52,7 @@ def _(page: RunPage) -> Parts:
 @render.register
 def _(chain: Chain) -> Parts:
     run = chain.run
-    yield Text.assemble(plain(label_of(run), "bold"), "  ", coloured(run.state))
+    yield Text.assemble(plain(_label(run), "bold"), "  ", coloured(run.state))
     yield fields(
         ("Error", run.error and plain(run.error.strip(), "red")),
         ("Likeliest cause", chain.cause and plain(chain.cause.summary, "bold")),
@@ -69,22 +71,22 @@ def _(chain: Chain) -> Parts:
         if not chain.changes:
             yield "  Nothing that Runchain records."
     yield from section(
-        "Root causes", [(label_of(root), root.ended_at, root.job.owners, root.run_id) for root in chain.root_causes]
+        "Root causes", [(_label(root), root.ended_at, root.job.owners, root.run_id) for root in chain.root_causes]
     )
     yield from section("Inputs", list(map(_input, chain.inputs)), ["Dataset", "Written by", "At", "Rows", "Owners", ""])
-    waited_for = [(label_of(task), coloured(task.state), task.ended_at) for task in chain.upstream_tasks]
+    waited_for = [(_label(task), coloured(task.state), task.ended_at) for task in chain.upstream_tasks]
     yield from section("Upstream tasks", waited_for)
     yield from section(
-        "Triggered by", [(trigger.asset, trigger.run and label_of(trigger.run)) for trigger in chain.triggers]
+        "Triggered by", [(trigger.asset, trigger.run and _label(trigger.run)) for trigger in chain.triggers]
     )
     yield from section("Outputs", list(map(_output, run.writes)), ["Dataset", "Outcome", "Rows"])
     if any(write.possibly_partial for write in run.writes):
-        yield from section("Last statements", list(map(_statement, run.statements[-_STATEMENTS:])))
+        yield from section("Last statements", list(map(_operation, run.operations[-_STATEMENTS:])))
     yield from section("Engines", [(engine.system, engine.application_id, engine.url) for engine in chain.engines])
     yield from section("From the log", [(f"line {excerpt.line}", excerpt.text) for excerpt in run.excerpts])
     statuses = {job.job_guid: job.status for job in chain.aftermath.jobs}
     yield from affected(chain.impact, dict.fromkeys(chain.aftermath.stale_datasets, "stale") | statuses)
-    yield from lines("Blocked tasks", map(label_of, chain.aftermath.blocked_tasks))
+    yield from lines("Blocked tasks", map(_label, chain.aftermath.blocked_tasks))
     yield from lines("Whom to call", with_contacts(chain.owners, chain.contacts))
     yield from lines("Blind spots", chain.blind_spots)
 
@@ -100,9 +102,9 @@ def _(repair: Repair) -> Parts:
     yield order if repair.runs else "No run is known to have read what it wrote."
     for number, run in enumerate(repair.runs, start=1):
         where = run.airflow.dag_run_id if run.airflow else run.run_id
-        yield Text.assemble(plain(f"\n{number}. {label_of(run)}", "bold"), plain(f"  {where}  {run.reason}"))
+        yield Text.assemble(plain(f"\n{number}. {_label(run)}", "bold"), plain(f"  {where}  {run.reason}"))
         yield plain(f"   {run.command or 'It ran outside Airflow.'}", "cyan")
-    cut = ["There may be more than are listed."] * repair.truncated
+    cut = ["There may be more than are listed."] if repair.truncated else []
     yield from lines("Blind spots", repair.blind_spots + cut)
 
 
@@ -113,12 +115,16 @@ def _(code: Files) -> Parts:
         yield "No worker recorded this run's code."
 
 
+def _label(run: Run) -> str:
+    return say(label_of(run))
+
+
 def _code(run: RunDetail) -> str | None:
     if (code := run.code_version) is None:
         return None
     parts = [code.digest[:12], code.commit and f"commit {code.commit}"]
     if code.published_at and run.started_at:
-        parts.append(f"published {in_words(run.started_at - code.published_at)} before it began")
+        parts.append(f"published {in_words(run.started_at - code.published_at).say()} before it began")
     if code.superseded_at:
         parts.append(f"newer code was published at {cell(code.superseded_at)}")
     return ", ".join(filter(None, parts))
@@ -127,24 +133,28 @@ def _code(run: RunDetail) -> str | None:
 def _input(item: Input) -> tuple[object, ...]:
     name = " ".join(filter(None, [item.dataset.path, item.partition, "" if item.seen else "(not reached)"]))
     flags = plain(", ".join(flag.replace("_", " ") for flag in item.flags), "yellow")
-    return name, item.producer and label_of(item.producer), item.written_at, item.rows, item.dataset.owners, flags
+    return name, item.producer and _label(item.producer), item.written_at, item.rows, item.dataset.owners, flags
 
 
 def _output(write: Write) -> tuple[object, ...]:
-    outcome = coloured(write.outcome).append(", possibly partial" if write.possibly_partial else "")
+    outcome = coloured(write.outcome)
+    if write.leaves == "empty":
+        outcome.append(", left empty")
+    elif write.possibly_partial:
+        outcome.append(", possibly partial")
     return " ".join(filter(None, [write.path, write.partition])), outcome, write.rows
 
 
-def _statement(statement: Statement) -> tuple[object, ...]:
-    text = plain(" ".join(statement.sql.split()))
+def _operation(operation: Operation) -> tuple[object, ...]:
+    text = plain(" ".join((operation.sql or f"({operation.kind} of {', '.join(operation.targets)})").split()))
     text.truncate(_STATEMENT_WIDTH, overflow="ellipsis")
-    return coloured(statement.outcome), text
+    return coloured(operation.outcome), text
 
 
 def _change(change: Change) -> Parts:
     key = f"  {change.key}" if change.key != change.kind else ""
     notes = [
-        change.upstream and f"upstream, in {label_of(change.upstream)}",
+        change.upstream and f"upstream, in {_label(change.upstream)}",
         change.mentioned and "the error mentions it",
         change.published_at and f"published {cell(change.published_at)}",
     ]

@@ -1,6 +1,6 @@
 """Answers about looking after the catalog."""
 
-from catalog_core.answers.models.upkeep import Copied, Diagnosis, Pin, Pruned, Purged, RejectionPage, Retracted
+from catalog_core.answers.models.upkeep import Copied, Diagnosis, Pin, Pruned, Purged, Rebuilt, RejectionPage, Retracted
 from catalog_core.cli.rendering.layout import Parts, lines, paged, render, section, table
 from catalog_core.cli.terminal import plain
 
@@ -19,6 +19,13 @@ def _(diagnosis: Diagnosis) -> Parts:
 @render.register
 def _(pruned: Pruned) -> Parts:
     yield f"{'Would remove' if pruned.dry_run else 'Removed'} {pruned.events:,} event(s) and {pruned.runs:,} run(s)."
+
+
+@render.register
+def _(rebuilt: Rebuilt) -> Parts:
+    yield f"Rebuilt the catalog from its evidence: {rebuilt.runs:,} run(s), by rules {rebuilt.rules}."
+    if rebuilt.failed:
+        yield plain(f"{rebuilt.failed:,} run(s) or job(s) could not be derived, and stay as they were.", "red")
 
 
 @render.register

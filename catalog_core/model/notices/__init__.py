@@ -9,14 +9,16 @@ from typing import Literal, get_args
 
 from msgspec import Struct
 
-from catalog_core.model.notices import of_catalog, of_check, of_sql
+from catalog_core.model.notices import of_capture, of_catalog, of_check, of_runs, of_sql, of_summaries
 from catalog_core.model.notices.kinds import Conclusion, Kind
 
-__all__ = ["KINDS", "Conclusion", "Language", "Notice", "doubting", "listed", "notice"]
+__all__ = ["KINDS", "Argument", "Conclusion", "Language", "Notice", "doubting", "listed", "notice", "say"]
 
 Language = Literal["en", "zh"]
 
-KINDS: dict[str, Kind] = of_catalog.KINDS | of_check.KINDS | of_sql.KINDS
+KINDS: dict[str, Kind] = (
+    of_capture.KINDS | of_catalog.KINDS | of_check.KINDS | of_runs.KINDS | of_sql.KINDS | of_summaries.KINDS
+)
 
 _COMMA = {"en": ", ", "zh": "、"}
 
@@ -40,7 +42,7 @@ class Notice(Struct, frozen=True, omit_defaults=True):
 
     def say(self, language: Language = "en") -> str:
         forms = (self._kind.chinese if language == "zh" else self._kind.english).split("|")
-        words = {name: _say(value, language) for name, value in self.args.items()}
+        words = {name: say(value, language) for name, value in self.args.items()}
         return forms[0 if self.args.get("count") == 1 else -1].format_map(defaultdict(str, words, code=self.code))
 
     @property
@@ -67,9 +69,9 @@ def doubting(conclusion: Conclusion, notices: Iterable[Notice]) -> list[Notice]:
     return [each for each in notices if conclusion in each.doubts]
 
 
-def _say(value: Argument, language: Language) -> str:
+def say(value: Argument, language: Language = "en") -> str:
     if isinstance(value, Notice):
         return value.say(language)
     if isinstance(value, tuple):
-        return _COMMA[language].join(_say(item, language) for item in value)
+        return _COMMA[language].join(say(item, language) for item in value)
     return f"{value:,}" if isinstance(value, int) else value

@@ -4,4 +4,90 @@ from catalog_core.model.notices.kinds import Kind
 
 KINDS = {
     "and_more": Kind("{items} and {count} more", "{items}等（另有 {count} 个）"),
+    # How current an answer is.
+    "pending": Kind(
+        "Records accepted but not yet applied: {count}.", "已接收但尚未应用的记录：{count} 条。", ("upstream", "impact")
+    ),
+    "rebuilding": Kind(
+        "The catalog is being rebuilt, newest first. Older runs may still show what earlier rules made of them.",
+        "正在根据证据从新到旧重建目录。较早的运行可能仍显示旧规则得出的结果。",
+        ("upstream", "impact"),
+    ),
+    "rebuild_due": Kind(
+        "The catalog was derived by earlier rules. A server rebuilds it by itself, and so does `runchain rebuild`.",
+        "目录是按旧规则推导的。服务器会自行重建，也可以运行 `runchain rebuild`。",
+        ("upstream", "impact"),
+    ),
+    # Lineage and impact.
+    "walk_cut": Kind(
+        "Cut at {count} datasets, {depth} levels down. There are more.",
+        "在第 {depth} 层、{count} 个数据集处截断，后面还有更多。",
+        ("impact",),
+    ),
+    "deeper": Kind("More lies beyond depth {depth}.", "深度 {depth} 之外还有更多。", ("impact",)),
+    "unmapped_paths": Kind(
+        "No table is mapped to {paths}, so a table's readers may be missing.",
+        "没有表映射到 {paths}，因此可能遗漏表的读取方。",
+        ("impact",),
+    ),
+    "opaque_tasks": Kind(
+        "Nothing is known of what {count} task(s) read, so they could be affected too.",
+        "不知道 {count} 个任务读取了什么，因此它们也可能受影响。",
+        ("impact",),
+    ),
+    "columns_untraced": Kind("Nothing tells of the columns of {pairs}.", "没有 {pairs} 的列级信息。", ("lineage",)),
+    "columns_assumed": Kind(
+        "Nothing tells of the columns of {pairs}, so they are taken to be affected.",
+        "没有 {pairs} 的列级信息，因此假定它们都受影响。",
+        ("impact",),
+    ),
+    "no_such_column": Kind(
+        "{column} is not among the columns last reported for {dataset}. Check its spelling.",
+        "{column} 不在 {dataset} 最近报告的列中。请检查拼写。",
+    ),
+    # Why a job has no lineage.
+    "job_removed": Kind("It has been removed.", "它已被移除。"),
+    "only_ddl": Kind(
+        "It only creates, alters, renames or drops tables, and so moves no data.",
+        "它只创建、修改、重命名或删除表，不搬运数据。",
+    ),
+    "only_temporaries": Kind(
+        "All that it names is temporary, or held back by strict mode.", "它涉及的数据集都是临时的，或被严格模式拦下。"
+    ),
+    "no_datasets": Kind("It touches no dataset.", "它不涉及任何数据集。"),
+    "none_seen": Kind(
+        "It declares no SQL, inlets or outlets, and no run was seen to touch a dataset.",
+        "它没有声明 SQL、inlets 或 outlets，也未见任何运行涉及数据集。",
+        ("lineage",),
+    ),
+    "never_ran": Kind(
+        "It declares no SQL, inlets or outlets, and has not run yet.",
+        "它没有声明 SQL、inlets 或 outlets，且尚未运行。",
+        ("lineage",),
+    ),
+    # The health of identities.
+    "name_collisions": Kind(
+        "{count} qualified name(s) belong to both a Hive and an Iceberg table. Map the two.",
+        "{count} 个限定名同时属于一张 Hive 表和一张 Iceberg 表。请为两者建立映射。",
+    ),
+    "split_objects": Kind(
+        "{count} source object(s) have several GUIDs. Declare the rename that was missed.",
+        "{count} 个源对象有多个 GUID。请声明遗漏的重命名。",
+    ),
+    "conflicts": Kind(
+        "{count} location(s) conflict with another of the same table. See the reviews.",
+        "{count} 个存储位置与同一张表的另一位置冲突。请查看待审事项。",
+    ),
+    "quarantined": Kind(
+        "{count} name(s) are quarantined, because their addresses are not registered.",
+        "{count} 个名称因地址未注册而被隔离。",
+    ),
+    "many_created": Kind(
+        "{count} datasets appeared within an hour. Has an instance a new address?",
+        "一小时内出现了 {count} 个数据集。是否有实例更换了地址？",
+    ),
+    "many_deleted": Kind(
+        "{count} datasets were deleted within an hour. Is a migration undeclared?",
+        "一小时内删除了 {count} 个数据集。是否有迁移未声明？",
+    ),
 }

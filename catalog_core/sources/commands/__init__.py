@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from catalog_core import sql
+from catalog_core.model.notices import Notice, notice
 from catalog_core.model.records import Action, Command
 from catalog_core.sources.commands.calls import Finding, UnreadableError
 from catalog_core.sources.commands.shell import Shell
@@ -15,11 +16,13 @@ from catalog_core.sources.commands.words import Variables
 _TEMPLATE_LOGIC = re.compile(r"\{%[-+]?\s*(?:if|for)\b")
 
 
-def read_commands(actions: Iterable[Action]) -> tuple[tuple[Action, ...], tuple[str, ...]]:
+def read_commands(actions: Iterable[Action]) -> tuple[tuple[Action, ...], tuple[Notice, ...]]:
     """Return the actions, each command followed by what it does, and what could not be read. Never raises."""
     found = [each for action in actions for each in (action, *(_read(action) if isinstance(action, Command) else ()))]
     gaps = dict.fromkeys(each for each in found if isinstance(each, str))
-    return tuple(each for each in found if not isinstance(each, str)), tuple(gaps)
+    return tuple(each for each in found if not isinstance(each, str)), tuple(
+        notice("sentence", text=gap) for gap in gaps
+    )
 
 
 def _read(command: Command) -> Iterator[Finding]:

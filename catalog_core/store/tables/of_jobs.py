@@ -52,7 +52,8 @@ observations = sa.Table(
     partial_index("observations_location", "digest", where="aspect = 'location'"),
 )
 
-# Each publication under a job's name. `digest` names its blueprint, which is empty once the job is removed.
+# Each publication under a job's name. `digest` names the evidence: its design, which is empty once the job is removed.
+# `lineage` names what one version of the `rules` made of that.
 job_versions = sa.Table(
     "job_versions",
     metadata,
@@ -61,7 +62,10 @@ job_versions = sa.Table(
     key("published_at", UtcTime),
     key("digest", Text),
     required("removed", sa.Boolean),
+    required("format", Text),
+    required("lineage", Text),
     required("exhaustive", sa.Boolean),
+    required("rules", sa.Integer),
 )
 
 # When Airflow took in each new text of a DAG's file. `source_hash` is Airflow's own, and is never served.

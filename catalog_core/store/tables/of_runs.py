@@ -5,8 +5,19 @@ import sqlalchemy as sa
 from catalog_core.store.columns import Json, Text, TightlyCompressed, UtcTime
 from catalog_core.store.tables.parts import key, metadata, partial_index, required
 
-# The facts of each run, as a list of the accounts that were reported under one id. `alias` is that id, and is empty
-# where it is the run's own.
+# Every record and event of a run, masked, under the id that it was reported by. `key` is the digest of `body`.
+evidence = sa.Table(
+    "evidence",
+    metadata,
+    key("reported_id", Text),
+    key("key", sa.Uuid),
+    required("format", Text),
+    required("environment", Text),
+    required("body", TightlyCompressed),
+)
+
+# Derived from evidence by one version of the `rules`: the merged facts that were reported of a run under one id.
+# `alias` is that id, and is empty where it is the run's own.
 accounts = sa.Table(
     "accounts",
     metadata,
@@ -14,6 +25,7 @@ accounts = sa.Table(
     key("alias", Text),
     required("facts", TightlyCompressed),
     sa.Column("parent_id", Text),
+    required("rules", sa.Integer),
     partial_index("accounts_parent", "parent_id", where="parent_id IS NOT NULL"),
     partial_index("accounts_alias", "alias", where="alias <> ''"),
 )
@@ -43,6 +55,7 @@ runs = sa.Table(
     sa.Column("footprint", sa.Uuid),
     required("state", Text),
     required("ran_to_success", sa.Boolean),
+    required("broke_off", sa.Boolean),
     required("awaits_airflow", sa.Boolean),
     required("awaits_log", sa.Boolean),
     required("began", UtcTime),
@@ -121,7 +134,8 @@ run_writes = sa.Table(
     required("at", UtcTime),
     sa.Column("rows", sa.BigInteger),
     sa.Column("partition", Text),
-    sa.Column("replaces", sa.Boolean),
+    required("leaves", Text),
+    sa.Column("mode", Text),
     sa.Column("fill", Json),
     sa.Index("run_writes_dataset", "guid", "at"),
 )

@@ -49,6 +49,9 @@ function Monitors({ status }: { status: Schema["Status"] }) {
   return (
     <>
       <Stack>
+        {status.rebuild && (
+          <Notice status="info">{t("The catalog is being rebuilt: {done} of {total} runs.", status.rebuild)}</Notice>
+        )}
         {health.alerts.map((alert) => (
           <Notice key={alert} status="warning">
             {alert}

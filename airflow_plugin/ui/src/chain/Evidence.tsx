@@ -10,7 +10,7 @@ import { asText, Word } from "../common/values";
 import { t } from "../language";
 
 export function Evidence({ chain: { run, engines } }: { chain: Schema["Chain"] }) {
-  const { code_version: code, statements, excerpts, config } = run;
+  const { code_version: code, operations, excerpts, config } = run;
   return (
     <Section aside={run.ending} title={t("What ran")}>
       <Stack gap={3}>
@@ -34,13 +34,13 @@ export function Evidence({ chain: { run, engines } }: { chain: Schema["Chain"] }
         </Facts>
         <Rows
           columns={[
-            [t("Statement"), ({ sql }) => <Preformatted maxH="40">{sql.trim()}</Preformatted>],
+            [t("Statement"), (operation) => <Operation operation={operation} />],
             [t("Status"), ({ status }) => <Word of={status === "rejected" ? "refused" : status} />],
             [t("Outcome"), ({ outcome }) => <Word of={outcome} />],
             [t("Rows"), ({ rows }) => rows?.toLocaleString("en") ?? "–"],
           ]}
           empty={t("No SQL hook was seen to run anything.")}
-          items={statements}
+          items={operations}
           pageSize={10}
         />
         <div>
@@ -58,6 +58,17 @@ export function Evidence({ chain: { run, engines } }: { chain: Schema["Chain"] }
         </div>
       </Stack>
     </Section>
+  );
+}
+
+function Operation({ operation: { kind, sql, tool, targets } }: { operation: Schema["Operation"] }) {
+  const values = { tool: tool ?? "", targets: targets.join(", ") || t("a target that is not known") };
+  return (
+    <>
+      {kind === "load" && t("Rows handed to a hook, for {targets}", values)}
+      {kind === "transfer" && t("{tool} writes {targets}", values)}
+      {sql !== null && <Preformatted maxH="40">{sql.trim()}</Preformatted>}
+    </>
   );
 }
 

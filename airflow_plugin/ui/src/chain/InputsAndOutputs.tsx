@@ -27,7 +27,7 @@ export function InputsAndOutputs({ chain }: { chain: Schema["Chain"] }) {
         <Rows
           columns={[
             [t("Table"), (write) => <Part dataset={write} partition={write.partition} />],
-            [t("Outcome"), (write) => <Word of={write.possibly_partial ? "possibly_partial" : write.outcome} />],
+            [t("Outcome"), (write) => <Word of={outcomeOf(write)} />],
             [t("Rows"), rows],
           ]}
           empty={t("It was not seen to write anything.")}
@@ -37,6 +37,13 @@ export function InputsAndOutputs({ chain }: { chain: Schema["Chain"] }) {
       </Section>
     </SimpleGrid>
   );
+}
+
+function outcomeOf({ leaves, possibly_partial, outcome }: Schema["Write"]) {
+  if (leaves === "empty") {
+    return "left_empty";
+  }
+  return possibly_partial ? "possibly_partial" : outcome;
 }
 
 function Part({ dataset, partition }: { dataset: Schema["DatasetName"]; partition: string | null }) {

@@ -1,7 +1,7 @@
 import { useState } from "react";
 import useSWR, { mutate } from "swr";
 import type { components, paths } from "../generated/api";
-import { t } from "../language";
+import { language, t } from "../language";
 
 export type Schema = components["schemas"];
 export type Answer<T> = { data?: T; error?: ApiError; isLoading: boolean; retry: () => void };
@@ -38,8 +38,10 @@ function urlOf(route: string, parameters: unknown): string {
   return new URL(`runchain/api/v1${path}?${query}`, document.baseURI).href;
 }
 
-async function request<T>(url: string, options?: RequestInit): Promise<T> {
-  const response = await fetch(url, options).catch(() => undefined);
+/** Sentences come in the language that was chosen in Airflow, which need not be the browser's. */
+async function request<T>(url: string, options: RequestInit = {}): Promise<T> {
+  const headers = { ...options.headers, "Accept-Language": language() };
+  const response = await fetch(url, { ...options, headers }).catch(() => undefined);
   // Where the API is not mounted, Airflow answers with its own page and a 200.
   if (!response?.headers.get("content-type")?.includes("json")) {
     throw new ApiError(t("Runchain's API did not answer. Check the API server's log."));
@@ -65,7 +67,8 @@ export function useAnswer<R extends Route>(
   { live = false } = {},
 ): Answer<Reply<R>> {
   const url = parameters === null ? null : urlOf(route, parameters);
-  const { data, error, isLoading, mutate } = useSWR<Reply<R>, ApiError>(url, request, {
+  const key = url === null ? null : ([url, language()] as const);
+  const { data, error, isLoading, mutate } = useSWR<Reply<R>, ApiError, typeof key>(key, ([url]) => request(url), {
     keepPreviousData: url !== null,
     refreshInterval: live ? REFRESH_MS : 0,
     shouldRetryOnError: live,

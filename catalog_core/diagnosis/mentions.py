@@ -5,41 +5,17 @@ from enum import IntEnum
 from typing import Any
 
 from catalog_core.content import canonical
-from catalog_core.runs.changes import ChangeKind, Difference
+from catalog_core.diagnosis.differences import ChangeKind, Difference
 
 _LIKELIEST_FIRST: tuple[ChangeKind, ...] = ("schema", "sql", "code", "connection", "config", "volume", "package")
 _WORD = re.compile(r"\w{3,}")
 _LOGIN_FAILURE = re.compile(r"password|authenticat|access denied|unauthori[sz]ed|credential|\b40[13]\b", re.IGNORECASE)
 # Any error may hold these, and so may any edit.
 _COMMON = frozenset(
-    [
-        "and",
-        "are",
-        "column",
-        "does",
-        "error",
-        "exist",
-        "failed",
-        "false",
-        "for",
-        "from",
-        "has",
-        "import",
-        "line",
-        "none",
-        "not",
-        "null",
-        "raise",
-        "return",
-        "select",
-        "such",
-        "table",
-        "the",
-        "true",
-        "value",
-        "where",
-        "with",
-    ]
+    _WORD.findall(
+        "and are column does error exist failed false for from has import line none not null raise return select such"
+        " table the true value where with"
+    )
 )
 
 

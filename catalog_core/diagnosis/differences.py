@@ -1,15 +1,17 @@
-"""What differs between two runs of a job."""
+"""What differs between two runs of a job: in their code, their config, and the data that they met."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from statistics import median_low
 from typing import Any, Literal
 
 import msgspec
 
 from catalog_core.content import canonical
 from catalog_core.errors import InvalidInputError
+from catalog_core.identity.profiles import Remark, is_partial
 from catalog_core.model.records import SQL_FIELDS, Section, Setting
 from catalog_core.runs.facts import RunFacts
 from catalog_core.times import parse_time
@@ -30,6 +32,11 @@ _KIND_OF_SECTION: dict[Section, ChangeKind] = {
 _DATE = re.compile(r"(?<!\d)((?:19|20)\d\d)([-/]?)(\d\d)\2(\d\d)(?:[T ](\d\d):?(\d\d):?(\d\d)(?:\.\d+)?)?(?!\d)")
 
 
+VOLUME_FACTOR = 3
+# Small counts swing by large factors.
+_VOLUME_MARGIN = 20
+
+
 @dataclass(frozen=True)
 class Difference:
     kind: ChangeKind
@@ -45,6 +52,29 @@ def differences(before: RunFacts, after: RunFacts, load: Load) -> list[Differenc
     if before.sql and after.sql and before.sql.value != after.sql.value and not (before.config and after.config):
         found.append(Difference("sql", "sql", load(before.sql.value), load(after.sql.value)))
     return [change for change in found if change.secret_changed or _is_news(change, before, after)]
+
+
+def schema_difference(path: str, before: Remark, after: Remark) -> Difference | None:
+    """A partial schema proves no change, and collectors spell types differently."""
+    if is_partial(before) or is_partial(after):
+        return None
+    typed = before.speaker == after.speaker
+    old, new = (
+        [f"{column['name']} {column['type']}" if typed else column["name"].casefold() for column in schema.value]
+        for schema in (before, after)
+    )
+    return Difference("schema", path, old, new) if sorted(old) != sorted(new) else None
+
+
+def volume_difference(path: str, rows: int, earlier: Sequence[int]) -> Difference | None:
+    if not earlier:
+        return None
+    usual = median_low(earlier)
+    low, high = sorted([rows, usual])
+    is_far = high > low * VOLUME_FACTOR and (high - low >= _VOLUME_MARGIN or rows == 0)
+    # What has happened before is no surprise.
+    is_unseen = not min(earlier) <= rows <= max(earlier)
+    return Difference("volume", path, usual, rows) if is_far and is_unseen else None
 
 
 def load_section(facts: RunFacts, section: Section, load: Load) -> dict[str, Setting]:

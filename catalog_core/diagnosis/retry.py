@@ -6,9 +6,11 @@ from typing import Literal, NamedTuple
 
 from catalog_core.lineage.partitions import contains
 from catalog_core.lineage.steps import StepWrite
+from catalog_core.model.notices import Notice, notice
 from catalog_core.model.records import DatasetRef
 from catalog_core.runs.facts import RunFacts
 from catalog_core.runs.ledger import LedgerEntry
+from catalog_core.runs.writes import settled_ledger
 
 Verdict = Literal["safe", "unsafe", "unknown"]
 NameOf = Callable[[RunFacts, DatasetRef], Hashable]
@@ -28,7 +30,12 @@ SQL_ONLY_OPERATORS = frozenset(
     )
 )
 """A subclass may do anything, and so is not among them."""
-_DONE = {"append": "appended to", "delete": "deleted from", "drop": "dropped", "overwrite": "overwritten"}
+_DONE = {
+    "append": notice("did_append"),
+    "delete": notice("did_delete"),
+    "drop": notice("did_drop"),
+    "overwrite": notice("did_overwrite"),
+}
 
 
 class _Made(NamedTuple):
@@ -41,8 +48,7 @@ class _Made(NamedTuple):
 
     @property
     def label(self) -> str:
-        name = self.write.target.name or self.write.target.namespace
-        return f"{name} ({self.write.partition})" if self.write.partition else name
+        return self.write.label
 
 
 @dataclass(frozen=True)
@@ -51,11 +57,11 @@ class _Try:
     name_of: NameOf
 
     @property
-    def label(self) -> str:
-        return f"Try {self.facts.attempt.try_number}" if self.facts.attempt else "It"
+    def label(self) -> Notice:
+        return notice("try", number=self.facts.attempt.try_number) if self.facts.attempt else notice("it")
 
     def made(self) -> list[_Made]:
-        steps = [(entry, step) for entry in self.facts.ledger for step in entry.steps]
+        steps = [(entry, step) for entry in settled_ledger(self.facts) for step in entry.steps]
         return [
             _Made(position, entry, write, self.name_of(self.facts, write.target))
             for position, (entry, step) in enumerate(steps)
@@ -63,36 +69,35 @@ class _Try:
             if entry.outcome != "not_written"
         ]
 
-    def doubled(self) -> Iterator[str]:
+    def doubled(self) -> Iterator[Notice]:
         """The appends that certainly held, with nothing before them that could take their rows out again."""
         cleared = set()
         for made in self.made():
-            held = made.entry.outcome == "committed" or (made.entry.outcome == "presumed" and self.facts.ran_to_success)
             adds_again = made.entry.rows != 0 and not made.write.repeatable
             if made.write.mode == "rename":
                 cleared |= {made.name, *(self.name_of(self.facts, ref) for ref in made.write.sources)}
             elif made.write.mode in ("delete", "overwrite") or made.write.clears:
                 cleared.add(made.name)
-            elif made.write.mode == "append" and held and adds_again and made.name not in cleared:
-                yield f"{self.label} appended to {made.label} and committed."
+            elif made.write.mode == "append" and made.entry.held and adds_again and made.name not in cleared:
+                yield notice("appended", who=self.label, dataset=made.label)
 
-    def doubts(self, texts: set[str]) -> Iterator[str]:
+    def doubts(self, texts: set[str | None]) -> Iterator[Notice]:
         """`texts` stand for the statements that a retry will run."""
         facts, made = self.facts, self.made()
         if "worker" not in facts.endings:
-            yield f"{self.label} has no report of its end from the worker, so some of its statements may be missing."
-        yield from (f"{self.label}: {gap}" for gap in facts.gaps)
+            yield notice("no_end_report", who=self.label)
+        yield from (notice("in_try", who=self.label, notice=doubt) for doubt in facts.doubts("retry"))
         if any(entry.status != "not_started" and not entry.self_contained for entry in facts.ledger):
-            yield f"{self.label} ran a statement that may have effects beyond its writes, such as a call of a function."
+            yield notice("side_effects", who=self.label)
         for one in made:
             if one.entry.sql not in texts:
-                yield f"{self.label} wrote {one.label} with other SQL than the last try ran."
+                yield notice("other_sql", who=self.label, dataset=one.label)
             elif not _comes_out_the_same(one, made):
-                did = "wrote" if one.entry.outcome == "committed" else "may have written"
-                yield f"{self.label} {did} {one.label}, and nothing shows that doing so again gives the same rows."
+                code = "wrote_unrepeatably" if one.entry.outcome == "committed" else "may_have_written_unrepeatably"
+                yield notice(code, who=self.label, dataset=one.label)
         yield from self._changed_after_reading(made)
 
-    def _changed_after_reading(self, made: Sequence[_Made]) -> Iterator[str]:
+    def _changed_after_reading(self, made: Sequence[_Made]) -> Iterator[Notice]:
         """A task that moves rows and then deletes them finds none the second time. A temporary may carry them."""
         first_read: dict[Hashable, int] = {}
         for position, step in enumerate(step for entry in self.facts.ledger for step in entry.steps):
@@ -103,7 +108,7 @@ class _Try:
                 read_at = first_read.get(source, one.position)
                 is_rebuilt = own and own[0].position < read_at and own[0].write.clears and not own[0].write.partition
                 if own and own[-1].position >= read_at and not is_rebuilt:
-                    yield f"{self.label} wrote {one.label} from {own[-1].label}, which it also changed."
+                    yield notice("changed_its_source", who=self.label, dataset=one.label, source=own[-1].label)
 
 
 def _comes_out_the_same(one: _Made, made: Sequence[_Made]) -> bool:
@@ -123,38 +128,38 @@ def _comes_out_the_same(one: _Made, made: Sequence[_Made]) -> bool:
     return first.clears and first.repeatable and contains(first.partition, one.write.partition)
 
 
-def judge(tries: Sequence[RunFacts], name_of: NameOf) -> tuple[Verdict, list[str]]:
+def judge(tries: Sequence[RunFacts], name_of: NameOf) -> tuple[Verdict, list[Notice]]:
     """`tries` are all the attempts of one task instance, oldest first: a retry comes after every one of them."""
     judged, last = [_Try(facts, name_of) for facts in tries], tries[-1]
     if doubled := [reason for one in judged for reason in one.doubled()]:
         return "unsafe", list(dict.fromkeys(doubled))
     started = [one for one in judged if not (one.facts.attempt and one.facts.attempt.try_number == 0)]
     if not started:
-        return "unknown", ["It never started, so there is nothing that running it would repeat."]
+        return "unknown", [notice("nothing_to_repeat")]
     if any(one.facts.operator not in SQL_ONLY_OPERATORS for one in started):
         return "unknown", [_why_opaque(last), *dict.fromkeys(_seen(started))]
     texts = {entry.sql for entry in last.ledger}
     doubts = [*_missing_tries(tries), *(doubt for one in started for doubt in one.doubts(texts))]
     if doubts:
         return "unknown", list(dict.fromkeys(doubts))
-    repeated = [f"Writing {made.label} again gives the same rows." for one in started for made in one.made()]
-    return "safe", list(dict.fromkeys(repeated)) or ["It runs nothing but SQL, and none of its writes held."]
+    repeated = [notice("same_rows", dataset=made.label) for one in started for made in one.made()]
+    return "safe", list(dict.fromkeys(repeated)) or [notice("nothing_held")]
 
 
-def _why_opaque(last: RunFacts) -> str:
+def _why_opaque(last: RunFacts) -> Notice:
     if last.operator and last.operator not in SQL_ONLY_OPERATORS:
-        return f"{last.operator.rpartition('.')[2].lstrip('_')} can have effects that Runchain does not see."
-    return "No worker recorded all that it ran."
+        return notice("opaque_operator", operator=last.operator.rpartition(".")[2].lstrip("_"))
+    return notice("not_recorded")
 
 
-def _seen(tries: Sequence[_Try]) -> Iterator[str]:
+def _seen(tries: Sequence[_Try]) -> Iterator[Notice]:
     for one in tries:
         for made in (made for made in one.made() if made.write.mode != "define"):
-            surely = "has" if made.entry.outcome == "committed" else "may have"
-            yield f"{one.label} {surely} {_DONE.get(made.write.mode, 'changed')} {made.label}."
+            code = "has_done" if made.entry.outcome == "committed" else "may_have_done"
+            yield notice(code, who=one.label, done=_DONE.get(made.write.mode, notice("did_change")), dataset=made.label)
 
 
-def _missing_tries(tries: Sequence[RunFacts]) -> Iterator[str]:
+def _missing_tries(tries: Sequence[RunFacts]) -> Iterator[Notice]:
     numbers = {facts.attempt.try_number for facts in tries if facts.attempt}
     if len(numbers - {0}) < max(numbers, default=0):
-        yield "Some of its tries were not recorded."
+        yield notice("missing_tries")

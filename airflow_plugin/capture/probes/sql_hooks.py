@@ -2,33 +2,29 @@
 
 import inspect
 import threading
-from collections import deque
-from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
 from airflow_plugin import compat
-from airflow_plugin.capture.engine_runs import MAX_ENGINE_RUNS
 from airflow_plugin.capture.engine_targets import EngineTargets
-from airflow_plugin.capture.hook_calls import METHODS, HookCall, target_of
 from airflow_plugin.capture.operators import is_users_own
+from airflow_plugin.capture.probes.contract import Probe, Seen
+from airflow_plugin.capture.probes.hook_calls import METHODS, HookCall, target_of
 from airflow_plugin.capture.safety import Finish, callers, observe
-from airflow_plugin.capture.statements import StatementLog
-from catalog_core.model.records import EngineRun
+from catalog_core.model.notices import Notice, notice
 
 _RAW = {"get_conn", "get_cursor"}
 # An engine's statements are watched, and the provider's only read schemas.
 _HARMLESS_CALLERS = ("sqlalchemy.", "airflow.providers.openlineage.")
 
 
-class HookWatch:
-    def __init__(self, log: StatementLog, connections: Mapping[str, Any], targets: EngineTargets) -> None:
-        """`connections` are those that the task has fetched, by id."""
-        self.engine_runs: deque[EngineRun] = deque(maxlen=MAX_ENGINE_RUNS)
-        """The latest query ids that cursors gave."""
-        self._log = log
+class SqlHookProbe(Probe):
+    failure = Notice("missed_calls", {"name": "SQL"})
+
+    def __init__(self, seen: Seen, targets: EngineTargets) -> None:
+        super().__init__(seen)
+        self._log = seen.operations
         self._targets = targets
-        self._connections = connections
         self._watched: set[type] = set()
         self._in_progress: dict[int, list[HookCall]] = {}
         """By thread, innermost last."""
@@ -37,7 +33,7 @@ class HookWatch:
         """Hooks are watched as they are made, since importing their module only to wrap it would slow every task."""
         from airflow.sdk.bases.hook import BaseHook
 
-        observe(BaseHook, "__init__", self._making, self._log.gaps)
+        observe(BaseHook, "__init__", self._making, self._log.notices)
 
     def watches(self, hook: object) -> bool:
         return type(hook) in self._watched
@@ -49,8 +45,11 @@ class HookWatch:
     def settle(self) -> None:
         """Record the calls that other threads are still in, as the task ends."""
         for call in [call for calls in list(self._in_progress.values()) for call in calls]:
-            self._log.miss("Another thread was still running SQL when the task ended.")
+            self._log.miss(notice("busy_thread"))
             self._keep(call, InterruptedError())
+
+    def reset(self) -> None:
+        self.seen.engine_runs.clear()
 
     def _making(self, hook: Any, /, *_args: Any, **_kwargs: Any) -> None:
         base = compat.sql_hook_class()
@@ -62,13 +61,13 @@ class HookWatch:
             functions = {name: value for name, value in vars(owner).items() if inspect.isfunction(value)}
             for name in functions.keys() & METHODS:
                 watcher = partial(self._calling, owner, name, inspect.signature(functions[name]))
-                observe(owner, name, watcher, self._log.gaps)
+                observe(owner, name, watcher, self._log.notices)
             for name in functions.keys() & _RAW:
-                observe(owner, name, self._connecting, self._log.gaps)
+                observe(owner, name, self._connecting, self._log.notices)
             if "get_sqlalchemy_engine" in functions:
-                observe(owner, "get_sqlalchemy_engine", self._making_engine, self._log.gaps)
+                observe(owner, "get_sqlalchemy_engine", self._making_engine, self._log.notices)
             if compat.SQL_HOOK_STATEMENT in functions:
-                observe(owner, compat.SQL_HOOK_STATEMENT, self._executing, self._log.gaps)
+                observe(owner, compat.SQL_HOOK_STATEMENT, self._executing, self._log.notices)
 
     def _calling(
         self, owner: type, method: str, signature: inspect.Signature, hook: Any, /, *args: Any, **kwargs: Any
@@ -79,7 +78,7 @@ class HookWatch:
         if (outer := self.current()) and outer.hands_on_to(call):
             outer.handed_on = True
         if is_users_own(call.arguments.get("handler")):
-            self._missed(hook, "gave a handler of its own the raw cursor")
+            self._missed("own_handler", hook)
         calls = self._in_progress.setdefault(threading.get_ident(), [])
         calls.append(call)
 
@@ -107,7 +106,7 @@ class HookWatch:
 
         def finish(_result: Any, error: BaseException | None) -> None:
             if not error:
-                self._missed(hook, "took a raw connection or cursor")
+                self._missed("raw_cursor", hook)
 
         return finish
 
@@ -119,22 +118,22 @@ class HookWatch:
         return finish
 
     def _connection_of(self, hook: Any) -> Any:
-        return compat.cached_connection(hook) or self._connections.get(hook.get_conn_id())
+        return compat.cached_connection(hook) or self.seen.connections.get(hook.get_conn_id())
 
     def _keep(self, call: HookCall, error: BaseException | None) -> None:
-        self.engine_runs += call.engine_runs
+        self.seen.engine_runs += call.engine_runs
         if call.handed_on:
             if call.connected:
-                self._missed(call.hook, f"also used a connection of its own in {call.method}")
+                self._missed("own_connection", call.hook, method=call.method)
             return
         connection = self._connection_of(call.hook)
         if connection is not None and call.is_legible:
-            self._log.keep(call.record(connection, error))
+            self._log.keep(call.operations(connection, error))
         elif type(error).__name__ != "AirflowNotFoundException":  # With no such connection, nothing ran.
-            self._missed(call.hook, f"called {call.method} in a way that cannot be read")
+            self._missed("unreadable_call", call.hook, method=call.method)
 
-    def _missed(self, hook: Any, how: str) -> None:
-        self._log.miss(f"With {type(hook).__name__} ({hook.get_conn_id()}) it {how}, so some SQL may be unseen.")
+    def _missed(self, code: str, hook: Any, **more: str) -> None:
+        self._log.miss(notice(code, hook=type(hook).__name__, connection=str(hook.get_conn_id()), **more))
 
 
 def _by_name(

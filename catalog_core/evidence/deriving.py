@@ -1,7 +1,7 @@
-"""Inbox entries, read and merged in memory. This is the slow part of applying, and it needs no lock."""
+"""What today's rules make of reports, designs and events. This parses SQL and commands, and touches no database."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from typing import Any
 
@@ -9,51 +9,99 @@ import msgspec
 from msgspec.structs import replace
 
 from catalog_core.content import Contents, canonical, digest_of
+from catalog_core.evidence import version_1
+from catalog_core.evidence.packing import unpack
 from catalog_core.identity.names import Spelling, job_key
-from catalog_core.ingest.job_binder import Name
-from catalog_core.ingest.matcher import Sighting
 from catalog_core.lineage.design import Blueprint, blueprint_of
-from catalog_core.model.records import Aspect, DatasetRef, DatasetReport, JobReport, Record, RunReport, SqlTarget
+from catalog_core.model.records import (
+    Aspect,
+    DatasetRef,
+    DatasetReport,
+    Design,
+    JobRef,
+    JobReport,
+    Record,
+    RunReport,
+    SqlTarget,
+)
+from catalog_core.model.rules import RULES_VERSION
 from catalog_core.runs.facts import RunFacts
 from catalog_core.runs.joining import AccountKey, account_key
 from catalog_core.runs.merging import merge
 from catalog_core.runs.reports import facts_of
+from catalog_core.runs.writes import settled_ledger
 from catalog_core.sources.commands import read_commands
 from catalog_core.sources.openlineage import translate
 from catalog_core.store.batches import Values
-from catalog_core.store.inbox import Entry
+from catalog_core.store.evidence import Evidence
+from catalog_core.store.spellings import Sighting
 
-_PRESUMED = ("presumed", "intended")
-
-
-Said = tuple[Spelling | Name, Aspect, str, str]
+JobName = tuple[JobRef, str]
+"""A job as it was reported, and its environment."""
+Said = tuple[Spelling | JobName, Aspect, str, str]
 """What was said of a dataset or job: the subject, the aspect, the collector and the digest of the value."""
+LoadJson = Callable[[str], bytes]
+"""Gives the stored content that has a digest."""
+
+DESIGN_FORMAT = "design/2"
+
+_decode_record = msgspec.json.Decoder(Record).decode
 
 
-class Batch:
-    def __init__(self, entries: Iterable[Entry]) -> None:
+def records_in(document: bytes, format: str) -> list[Record]:
+    if format == "openlineage":
+        return list(translate(document))
+    return [version_1.upgraded_record(document) if format == "record/1" else _decode_record(document)]
+
+
+def read_design(design: Design, contents: Contents) -> Blueprint:
+    actions, notices = read_commands(design.actions)
+    return blueprint_of(replace(design, actions=actions, notices=design.notices + notices), contents)
+
+
+def read_stored_design(digest: str, format: str, load: LoadJson, contents: Contents) -> Blueprint:
+    if format == DESIGN_FORMAT:
+        return read_design(msgspec.json.decode(load(digest), type=Design), contents)
+    recovered = version_1.upgraded_design(load(digest), load)
+    return recovered if isinstance(recovered, Blueprint) else read_design(recovered, contents)
+
+
+def derived_columns(blueprint: Blueprint, contents: Contents) -> Values:
+    """Those of a job version's row that are no evidence."""
+    return {"lineage": contents.put(blueprint), "exhaustive": blueprint.exhaustive, "rules": RULES_VERSION}
+
+
+class Derived:
+    """All that some evidence tells, merged in memory."""
+
+    def __init__(self) -> None:
         self.contents = Contents()
         self.spellings: dict[Spelling, Sighting] = {}
-        self.jobs: dict[Name, datetime] = {}
+        self.jobs: dict[JobName, datetime] = {}
         self.remarks: dict[Said, list[datetime]] = defaultdict(list)
         """Each with the times when it was made."""
-        self.versions: list[tuple[Name, Values]] = []
+        self.versions: list[tuple[JobName, Values]] = []
         self.lifecycle: list[Values] = []
         """What happened to datasets outside any run."""
         self.accounts: dict[AccountKey, RunFacts] = {}
         self.targets: dict[tuple[str, SqlTarget], datetime] = {}
         """Where the connections of each job namespace were found to point."""
-        for entry in entries:
-            for record in _records(entry):
-                self._add(record, entry.environment)
 
-    def _add(self, record: Record, environment: str) -> None:
+    def add_evidence(self, evidence: Evidence, load: LoadJson) -> None:
+        if evidence.format == "facts/1":
+            for kept, report in version_1.upgraded_facts(evidence.reported_id, evidence.body, load):
+                facts = merge(kept, facts_of(report, kept.environment, self.contents))
+                self._add_facts(evidence.reported_id, facts)
+        else:
+            for record in records_in(unpack(evidence.body, evidence.format, load), evidence.format):
+                self.add(record, evidence.environment)
+
+    def add(self, record: Record, environment: str) -> None:
         if isinstance(record, DatasetReport):
             self._add_dataset(record, environment)
             return
         name = record.job, environment
         self.jobs[name] = min(record.observed_at, self.jobs.get(name, record.observed_at))
-        record = _with_commands_read(record)
         if isinstance(record, JobReport):
             self._add_remarks(record, name)
             named = self._add_version(record, name).datasets() if record.design or record.removed else ()
@@ -68,7 +116,7 @@ class Batch:
             self.spellings[spelling] = Sighting(record.observed_at, record.collector)
         return spelling
 
-    def _add_remarks(self, report: DatasetReport | JobReport, subject: Spelling | Name) -> None:
+    def _add_remarks(self, report: DatasetReport | JobReport, subject: Spelling | JobName) -> None:
         for aspect, value in report.aspects.items():
             self.remarks[subject, aspect, report.collector, self.contents.put(value)].append(report.observed_at)
 
@@ -90,45 +138,43 @@ class Batch:
             rest = {"root_id": source, "head_id": source, "declared": False, "location": None}
             self.lifecycle.append(keys | told | rest)
 
-    def _add_version(self, report: JobReport, name: Name) -> Blueprint:
-        blueprint = blueprint_of(report.design, self.contents) if report.design else Blueprint()
+    def _add_version(self, report: JobReport, name: JobName) -> Blueprint:
+        design = report.design or Design()
+        blueprint = read_design(design, self.contents)
         row = {
             "name_key": job_key(*name),
             "collector": report.collector,
             "published_at": report.observed_at,
-            "digest": self.contents.put(blueprint),
+            "digest": self.contents.put(design),
+            "format": DESIGN_FORMAT,
             "removed": report.removed,
-            "exhaustive": blueprint.exhaustive,
+            **derived_columns(blueprint, self.contents),
         }
         self.versions.append((name, row))
         return blueprint
 
     def _add_run(self, report: RunReport, environment: str) -> RunFacts:
+        if report.actions:
+            actions, notices = read_commands(report.actions)
+            report = replace(report, actions=actions, notices=report.notices + notices)
         facts = facts_of(report, environment, self.contents)
-        key = account_key(report.run_id, facts)
-        self.accounts[key] = merge(self.accounts[key], facts) if key in self.accounts else facts
+        self._add_facts(report.run_id, facts)
         for definition in _definitions(facts):
             self._add_dataset(definition, environment)
         for used in ((report.job.namespace, target) for target in report.targets):
             self.targets[used] = max(report.observed_at, self.targets.get(used, report.observed_at))
         return facts
 
-
-def _with_commands_read(report: RunReport | JobReport) -> RunReport | JobReport:
-    if isinstance(report, RunReport):
-        if not report.actions:
-            return report
-        actions, gaps = read_commands(report.actions)
-        return replace(report, actions=actions, gaps=report.gaps + gaps)
-    if not (design := report.design):
-        return report
-    actions, gaps = read_commands(design.actions)
-    return replace(report, design=replace(design, actions=actions, gaps=design.gaps + gaps))
+    def _add_facts(self, reported_id: str, facts: RunFacts) -> None:
+        key = account_key(reported_id, facts)
+        self.accounts[key] = merge(self.accounts[key], facts) if key in self.accounts else facts
 
 
 def _definitions(facts: RunFacts) -> Iterator[DatasetReport]:
     """What the statements that a run committed tell of their tables. A command's count once it has succeeded."""
-    for entry in (e for e in facts.ledger if e.outcome == "committed" or (e.outcome, e.status) == _PRESUMED):
+    for entry in settled_ledger(facts):
+        if entry.outcome != "committed" and not (entry.held and entry.status == "intended"):
+            continue
         for made in (made for step in entry.steps for made in step.definitions):
             schema = [{"name": name, "type": type} for name, type in made.columns]
             aspects: dict[Aspect, Any] = {"schema": schema, "location": made.location, "same_as": made.holds}
@@ -139,10 +185,3 @@ def _definitions(facts: RunFacts) -> Iterator[DatasetReport]:
                 aspects={aspect: value for aspect, value in aspects.items() if value},
                 job_namespace=facts.job.namespace,
             )
-
-
-def _records(entry: Entry) -> Iterator[Record]:
-    if entry.format == "openlineage":
-        yield from translate(entry.payload)
-    else:
-        yield msgspec.json.decode(entry.payload, type=Record)

@@ -1,16 +1,17 @@
-"""One call of a SQL hook's method, as a record."""
+"""One call of a SQL hook's method, as operations."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from airflow_plugin import compat
 from airflow_plugin.capture.engine_runs import of_cursor
+from airflow_plugin.capture.probes.operation_log import Session
 from airflow_plugin.capture.safety import Finish
 from airflow_plugin.targets import overridden, sql_target
-from catalog_core.model.records import Commits, EngineRun, SqlCall, SqlStatement, SqlTarget, StatementStatus
+from catalog_core.model.records import BulkLoad, EngineRun, SqlTarget, Statement, StatementStatus, TransactionEnd
 from catalog_core.times import now
 
 METHODS = {"run", "insert_rows", "copy_expert", "get_df", "get_df_by_chunks", "get_pandas_df"}
@@ -18,6 +19,14 @@ METHODS = {"run", "insert_rows", "copy_expert", "get_df", "get_df_by_chunks", "g
 _REFUSALS = {"ProgrammingError", "IntegrityError", "DataError", "NotSupportedError"}
 # A lost connection, a cancelled query, or a server that does not know how the statement ended.
 _UNCERTAIN_SQLSTATES = re.compile("08|57|40003")
+
+
+class Ran(NamedTuple):
+    """A statement, before it is known what became of its transaction."""
+
+    sql: str
+    status: StatementStatus
+    rows: int | None = None
 
 
 @dataclass(eq=False)
@@ -32,7 +41,7 @@ class HookCall:
     started_at: datetime = field(default_factory=now)
     connected: bool = False
     engine_runs: list[EngineRun] = field(default_factory=list)
-    _executed: list[SqlStatement] = field(default_factory=list)
+    _executed: list[Ran] = field(default_factory=list)
     _busy: bool = False
 
     def hands_on_to(self, inner: "HookCall") -> bool:
@@ -54,33 +63,40 @@ class HookCall:
             self._busy = False
             rows = None if error else getattr(cursor, "rowcount", None)
             counted = rows if isinstance(rows, int) and rows >= 0 else None
-            self._executed.append(SqlStatement(_text(sql), status_of(error), counted))
+            self._executed.append(Ran(_text(sql), status_of(error), counted))
             self.engine_runs += of_cursor(cursor)
 
         return finish
 
-    def record(self, connection: Any, error: BaseException | None) -> SqlCall:
-        target = target_of(self.hook, connection)
-        return SqlCall(target, tuple(self._statements(error)), self.started_at, now(), not error, self._commits())
+    def operations(self, connection: Any, error: BaseException | None) -> Session:
+        around: dict[str, Any] = {
+            "target": target_of(self.hook, connection),
+            "started_at": self.started_at,
+            "ended_at": now(),
+            "transaction": self._transaction_end(error),
+        }
+        if self.method != "insert_rows":
+            return [Statement(**statement._asdict(), **around) for statement in self._statements(error)]
+        # The rows are only counted, and only if that is free.
+        rows = self.arguments.get("rows")
+        load = BulkLoad(
+            table=str(self.arguments["table"]),
+            mode="upsert" if self.arguments.get("replace") else "append",
+            status=status_of(error),
+            rows=len(rows) if not error and isinstance(rows, list | tuple) else None,
+            **around,
+        )
+        return [load]
 
-    def _statements(self, error: BaseException | None) -> Iterator[SqlStatement]:
-        if self.method == "insert_rows":
-            yield self._insertion(error)
-        elif self._is_airflows_own_run():
+    def _statements(self, error: BaseException | None) -> Iterator[Ran]:
+        if self._is_airflows_own_run():
             yield from self._executed
             if error:
-                yield from (SqlStatement(sql, "not_started") for sql in self._given()[len(self._executed) :])
+                yield from (Ran(sql, "not_started") for sql in self._given()[len(self._executed) :])
         else:
             given = self._given()
             status: StatementStatus = "interrupted" if error and len(given) > 1 else status_of(error)
-            yield from (SqlStatement(sql, status) for sql in given)
-
-    def _insertion(self, error: BaseException | None) -> SqlStatement:
-        """Stand in for the statements that the hook builds. The rows are only counted, and only if that is free."""
-        rows = self.arguments.get("rows")
-        verb = "REPLACE" if self.arguments.get("replace") else "INSERT"
-        count = len(rows) if not error and isinstance(rows, list | tuple) else None
-        return SqlStatement(f"{verb} INTO {self.arguments['table']} VALUES (?)", status_of(error), count)
+            yield from (Ran(sql, status) for sql in given)
 
     def _given(self) -> list[str]:
         """The statements that the call was given. A generator is never touched."""
@@ -89,14 +105,14 @@ class HookCall:
             return list(self.hook.split_sql_string(sql)) if self.arguments.get("split_statements") else [sql]
         return [_text(statement) for statement in sql] if isinstance(sql, list | tuple) else []
 
-    def _commits(self) -> Commits:
+    def _transaction_end(self, error: BaseException | None) -> TransactionEnd:
         if self.method == "insert_rows":
-            return "in_batches"
-        if self.method == "copy_expert":
-            return "at_end"
-        if not self._is_airflows_own_run():
-            return "unknown"
-        return "each_statement" if self.arguments.get("autocommit") and self.hook.supports_autocommit else "at_end"
+            return "unknown" if error else "committed"  # It commits every so many rows.
+        if not (self.method == "copy_expert" or self._is_airflows_own_run()):
+            return "unknown" if error else "returned"
+        if not error:
+            return "committed"
+        return "autocommitted" if self.arguments.get("autocommit") and self.hook.supports_autocommit else "abandoned"
 
     def _is_airflows_own_run(self) -> bool:
         return self.method == "run" and self.owner is compat.sql_hook_class()

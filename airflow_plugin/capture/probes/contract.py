@@ -1,0 +1,51 @@
+"""What a probe is, and where it puts what it sees."""
+
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+from airflow_plugin.capture.engine_runs import MAX_ENGINE_RUNS
+from airflow_plugin.capture.probes.operation_log import OperationLog
+from catalog_core.model.notices import Notice
+from catalog_core.model.records import EngineRun
+
+
+@dataclass
+class Seen:
+    """What the probes have seen of the task that this process runs. Nothing in it is masked yet."""
+
+    operations: OperationLog = field(default_factory=OperationLog)
+    engine_runs: deque[EngineRun] = field(default_factory=lambda: deque(maxlen=MAX_ENGINE_RUNS))
+    templates: dict[tuple[str | None, str | None], dict[str, str]] = field(default_factory=dict)
+    """The text of template files by path, under the DAG and task that named them, or under no task."""
+    connections: dict[str, Any] = field(default_factory=dict)
+    variables: dict[str, Any] = field(default_factory=dict)
+    """Each as it was first read, and None if it was missing."""
+    notices: list[Notice] = field(default_factory=list)
+    """Of the probes that could not be installed."""
+    on_event: Callable[[Any], None] | None = None
+
+
+class Probe(ABC):
+    """Watches one library from inside a task's process, and changes nothing that the task can notice.
+
+    Its watchers go through `safety.observe`, so one that raises costs a blind spot and nothing else.
+    """
+
+    failure: ClassVar[Notice]
+    """The blind spot that it leaves if `install` raises, less the argument `error`."""
+
+    def __init__(self, seen: Seen) -> None:
+        self.seen = seen
+
+    @abstractmethod
+    def install(self) -> None:
+        """Begin to watch. It is called again for each task, and imports no library in order to wrap it."""
+
+    def settle(self) -> None:  # noqa: B027
+        """Record what is still under way, as the task ends."""
+
+    def reset(self) -> None:  # noqa: B027
+        """Forget the task. `airflow dags test` runs one after another in a single process."""

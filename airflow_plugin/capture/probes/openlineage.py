@@ -1,0 +1,23 @@
+"""Overhear the OpenLineage provider's events, before any transport gets them."""
+
+from typing import Any
+
+from airflow_plugin import compat
+from airflow_plugin.capture.probes.contract import Probe
+from airflow_plugin.capture.safety import observe
+from catalog_core.model.notices import Notice
+
+
+class OpenLineageProbe(Probe):
+    failure = Notice("missed_events")
+
+    def install(self) -> None:
+        if emit := compat.openlineage_emit():
+            observe(*emit, self._emit)
+
+    def reset(self) -> None:
+        self.seen.on_event = None
+
+    def _emit(self, _adapter: Any, event: Any) -> None:
+        if self.seen.on_event:
+            self.seen.on_event(event)

@@ -1,0 +1,89 @@
+"""Read stored facts, designs and content, as today's rules have them.
+
+What other rules derived may have another shape. Until the rebuild reaches it, it is derived again each time it is read.
+"""
+
+from collections.abc import Collection, Iterable, Sequence
+from functools import reduce
+from typing import Any
+
+import msgspec
+import sqlalchemy as sa
+
+from catalog_core.content import Contents
+from catalog_core.evidence.deriving import Derived, read_stored_design
+from catalog_core.lineage.design import Blueprint
+from catalog_core.model.rules import RULES_VERSION
+from catalog_core.runs.facts import RunFacts
+from catalog_core.runs.joining import AccountKey
+from catalog_core.runs.merging import merge
+from catalog_core.store import accounts, contents, evidence
+from catalog_core.store.batches import Row
+from catalog_core.store.evidence import Evidence
+
+
+def derive(connection: sa.Connection, stored: Collection[Evidence]) -> Derived:
+    derived, named = Derived(), contents.load_named(connection, [one.body for one in stored])
+    for one in stored:
+        derived.add_evidence(one, named.__getitem__)
+    return derived
+
+
+class Reader:
+    """Lives for one transaction."""
+
+    def __init__(self, connection: sa.Connection) -> None:
+        self.unsaved = Contents()
+        """What was derived here, and so may not be stored."""
+        self._connection = connection
+        self._values: dict[str, Any] = {}
+
+    def facts(self, run_ids: Iterable[str]) -> dict[str, RunFacts]:
+        """All that is known of each run."""
+        rows = accounts.list_of_runs(self._connection, run_ids)
+        parts: dict[str, list[RunFacts]] = {}
+        for row, found in zip(rows, self.facts_in(rows), strict=True):
+            parts.setdefault(row.run_id, []).extend(found.values())
+        return {run_id: reduce(merge, facts) for run_id, facts in parts.items()}
+
+    def facts_of(self, run_id: str) -> RunFacts:
+        return self.facts([run_id])[run_id]
+
+    def facts_in(self, rows: Sequence[Row]) -> list[dict[AccountKey, RunFacts]]:
+        current = list(map(accounts.facts_in, rows))
+        outdated = {accounts.reported_id(row) for row, found in zip(rows, current, strict=True) if found is None}
+        derived = derive(self._connection, evidence.load(self._connection, outdated))
+        self.unsaved |= derived.contents
+        return [
+            found or {key: derived.accounts[key] for key in accounts.headings_in(row)}
+            for row, found in zip(rows, current, strict=True)
+        ]
+
+    def designs(self, versions: Collection[Row]) -> dict[str, Blueprint]:
+        """By the digest of each version."""
+        current = self.load_many(version.lineage for version in versions if version.rules == RULES_VERSION)
+        return {
+            version.digest: msgspec.convert(current[version.lineage], Blueprint)
+            if version.rules == RULES_VERSION
+            else self.derive_design(version)
+            for version in {version.digest: version for version in versions}.values()
+        }
+
+    def design(self, version: Row) -> Blueprint:
+        return self.designs([version])[version.digest]
+
+    def derive_design(self, version: Row) -> Blueprint:
+        def load(digest: str) -> bytes:
+            return contents.load_json(self._connection, [digest])[digest]
+
+        return read_stored_design(version.digest, version.format, load, self.unsaved)
+
+    def load(self, digest: str) -> Any:
+        return self.load_many([digest])[digest]
+
+    def load_many(self, digests: Iterable[str]) -> dict[str, Any]:
+        wanted = set(digests)
+        unread = wanted - self._values.keys()
+        self._values |= {digest: msgspec.json.decode(self.unsaved[digest]) for digest in unread & self.unsaved.keys()}
+        self._values |= contents.load_many(self._connection, unread - self.unsaved.keys())
+        return {digest: self._values[digest] for digest in wanted}

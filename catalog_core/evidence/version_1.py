@@ -1,0 +1,208 @@
+"""What version 0.1 sent and stored, in today's forms. It is converted here, so that no rule knows two forms."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import cache
+from itertools import groupby
+from typing import Any
+
+import msgspec
+
+from catalog_core.lineage.design import Blueprint
+from catalog_core.model.notices import KINDS, Notice, notice
+from catalog_core.model.records import Delivery, Design, Record, RunReport
+from catalog_core.runs.facts import RunFacts
+from catalog_core.sources.event_temporaries import temporaries_in
+
+Json = dict[str, Any]
+LoadJson = Callable[[str], bytes]
+
+# What `insert_rows` and a transfer were disguised as.
+_INSERTED_ROWS = re.compile(r"(INSERT|REPLACE) INTO (.*) VALUES \(\?\)", re.DOTALL)
+_TRANSFER = re.compile(r"-- (Airflow|DataX|hdfs): (append|overwrite|upsert|delete) [^\n]*\n?(.*)", re.DOTALL)
+# By a call's `commits`, when it raised.
+_TRANSACTIONS = {"at_end": "abandoned", "each_statement": "autocommitted", "rolled_back": "rolled_back"}
+# For each outcome, what must have been seen.
+_SEEN = {"committed": "committed", "presumed": "returned", "not_written": "rolled_back", "unknown": "unknown"}
+_SQL_OPERATORS = "airflow.providers.common.sql.operators.sql."
+_LONGEST_SENTENCE = 2_000
+
+
+def upgraded_delivery(body: bytes) -> Delivery:
+    delivery = msgspec.json.decode(body, type=_Delivery)
+    records = [_record(record) for record in delivery.records]
+    return msgspec.convert(msgspec.json.decode(body) | {"records": records}, Delivery)
+
+
+def upgraded_record(document: bytes) -> Record:
+    record: Record = msgspec.convert(_record(msgspec.json.decode(document)), Record)
+    return record
+
+
+class _Call(msgspec.Struct):
+    target: Json
+    statements: list[Json]
+    started_at: str
+    ended_at: str
+    returned: bool
+    commits: str
+
+
+class _Changed(msgspec.Struct):
+    """The fields of a record or a design that have another form today."""
+
+    calls: list[_Call] = []
+    loads: list[Json] = []
+    gaps: list[str] = []
+    learnt: str | None = None
+    design: Json | None = None
+
+
+class _Delivery(msgspec.Struct):
+    records: list[Json] = []
+
+
+def _record(record: Json) -> Json:
+    old = msgspec.convert(record, _Changed)
+    logged = (load | {"does": "logged_load"} for load in old.loads)
+    return record | {
+        "state": None if record.get("witness") == "log" else record.get("state"),
+        "reason": old.learnt and _notice(old.learnt),
+        "notices": _notices(old.gaps),
+        "operations": [*(one for numbered in enumerate(old.calls) for one in _operations(*numbered)), *logged],
+        "design": old.design and old.design | {"notices": _notices(msgspec.convert(old.design, _Changed).gaps)},
+    }
+
+
+def _operations(session: int, call: _Call) -> Iterator[Json]:
+    if call.returned:
+        transaction = "returned" if call.commits == "unknown" else "committed"
+    else:
+        transaction = _TRANSACTIONS.get(call.commits, "unknown")
+    shared = {"target": call.target, "started_at": call.started_at, "ended_at": call.ended_at}
+    for statement in call.statements:
+        operation = statement | shared | {"does": "statement", "session": session, "transaction": transaction}
+        if call.commits == "in_batches" and (rows := _INSERTED_ROWS.fullmatch(str(statement.get("sql")))):
+            operation |= {"does": "load", "table": rows[2], "mode": "append" if rows[1] == "INSERT" else "upsert"}
+        yield operation
+
+
+def upgraded_facts(reported_id: str, body: bytes, load: LoadJson) -> Iterator[tuple[RunFacts, RunReport]]:
+    """What 0.1 concluded, in two parts: facts that stand as they are, and a report of what can be read again."""
+
+    def text_of(digest: str) -> str:
+        return msgspec.json.decode(load(digest), type=str)
+
+    for old in msgspec.json.decode(body):
+        sql = text_of(old["sql"]["value"]) if "sql" in old else None
+        if sql:
+            old = _with_real_temporaries(old, sql)
+        for ending in old.get("endings", {}).values():
+            ending["value"]["reason"] = _notice(ending["value"]["learnt"]) if "learnt" in ending["value"] else None
+        intent = [each["entry"] for each in old.pop("intent", {}).get("value", ())]
+        watched = old.pop("watched", ())
+        facts = msgspec.convert(old | {"notices": _notices(old.get("gaps", ())), "sql": None, "loads": ()}, RunFacts)
+        # A SQL operator succeeds only if its hook's call returns.
+        returned = facts.ran_to_success and (facts.operator or "").startswith(_SQL_OPERATORS)
+        statements = (_statement(entry, text_of(entry["sql"]), returned=returned) for entry in watched)
+        report = {
+            **{name: old.get(name) for name in ("collector", "job", "attempt", "started_at")},
+            **{name: old.get(name, ()) for name in ("inputs", "outputs")},
+            "kind": "run",
+            "run_id": reported_id,
+            "keyed": facts.keyed,
+            "witness": facts.witnesses[0],
+            "observed_at": old["first_seen"],
+            "sql": sql,
+            "operations": [*statements, *(each | {"does": "logged_load"} for each in old.get("loads", ()))],
+            "actions": list(_actions(intent, text_of)),
+        }
+        yield facts, msgspec.convert(report, RunReport)
+
+
+def _statement(entry: Json, text: str, *, returned: bool) -> Json:
+    outcome = (
+        "presumed" if returned and (entry["outcome"], entry["status"]) == ("unknown", "done") else entry["outcome"]
+    )
+    return entry | {"does": "statement", "sql": text, "transaction": _SEEN[outcome]}
+
+
+def _actions(intent: list[Json], text_of: Callable[[str], str]) -> Iterator[Json]:
+    for _, group in groupby(intent, key=lambda entry: entry["started_at"]):
+        entries = list(group)
+        first, texts = entries[0], [text_of(entry["sql"]) for entry in entries]
+        action = {"conditional": first["outcome"] == "unknown"}
+        if not (transfer := _TRANSFER.fullmatch(texts[0])):
+            yield action | {"does": "sql", "script": {"target": first["target"], "texts": texts}}
+            continue
+        step: Json = next(iter(first.get("steps", ())), {})
+        writes = step.get("writes", [])
+        yield (
+            action
+            | next(iter(writes), {})
+            | {
+                "does": "transfer",
+                "tool": transfer[1],
+                "mode": transfer[2],
+                "queries": [{"target": first["target"], "texts": [transfer[3]]}] if transfer[3] else [],
+                "inputs": step.get("reads", []),
+                "outputs": [write["target"] for write in writes],
+            }
+        )
+
+
+def _with_real_temporaries(facts: Json, sql: str) -> Json:
+    """0.1 also took a table for temporary when only a comment or a literal said so."""
+    real, folded = temporaries_in(sql), sql.lower()
+
+    def mended(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(mended, value))
+        if not isinstance(value, dict):
+            return value
+        if value.get("temporary") and (name := value.get("name", "").rpartition(".")[2].lower()) in folded:
+            return value | {"temporary": name in real}
+        return {key: mended(item) for key, item in value.items()}
+
+    return dict(mended(facts))
+
+
+def upgraded_design(body: bytes, load: LoadJson) -> Design | Blueprint:
+    """The design itself where 0.1 kept all of it. Of a transfer it kept only what it concluded."""
+    old = msgspec.json.decode(body)
+    stored = {name: msgspec.json.decode(load(old[name])) for name in ("scripts", "commands", "columns") if name in old}
+    unresolved = {reason for step in old.get("steps", ()) for reason in step.get("unresolved", ())}
+    design = old | {"scripts": (), "columns": (), "notices": _notices(set(old.get("gaps", ())) - unresolved)}
+    operator = old.get("settings", {}).get("operator", "")
+    if "commands" in stored:
+        is_plain = operator in ("BashOperator", "SSHOperator")
+        return msgspec.convert(design | {"actions": stored["commands"], "notices": (), "exhaustive": is_plain}, Design)
+    if "scripts" in stored and operator.startswith(("SQL", "BranchSQL")):
+        is_plain = operator == "SQLExecuteQueryOperator"
+        return msgspec.convert(design | {"scripts": stored["scripts"], "exhaustive": is_plain}, Design)
+    steps = [step | {"unresolved": _notices(step.get("unresolved", ()))} for step in old.get("steps", ())]
+    return msgspec.convert(old | {"steps": steps, "notices": _notices(old.get("gaps", ()))}, Blueprint)
+
+
+def _notices(sentences: Any) -> list[Json]:
+    return [_notice(sentence) for sentence in sentences]
+
+
+def _notice(sentence: str) -> Json:
+    """A sentence that no notice says any more is kept as it is."""
+    matches = ((code, pattern.fullmatch(sentence[:_LONGEST_SENTENCE])) for code, pattern in _sentences())
+    found = next((Notice(code, match.groupdict()) for code, match in matches if match), None)
+    return dict(msgspec.to_builtins(found or notice("sentence", text=sentence)))
+
+
+@cache
+def _sentences() -> list[tuple[str, re.Pattern[str]]]:
+    """A pattern for the English of each notice that is a whole sentence. Those that leave less open come first."""
+
+    def pattern(english: str) -> re.Pattern[str]:
+        return re.compile(re.sub(r"\\{(\w+)\\}", r"(?P<\1>.+?)", re.escape(english)), re.DOTALL)
+
+    forms = [(code, form) for code, kind in KINDS.items() for form in kind.english.split("|")]
+    whole = [(code, form) for code, form in forms if form.endswith(".") and len(re.sub(r"{\w+}", "", form)) > 20]
+    whole.sort(key=lambda pair: -len(re.sub(r"{\w+}", "", pair[1])))
+    return [(code, pattern(form)) for code, form in whole]

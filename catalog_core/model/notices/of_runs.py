@@ -1,0 +1,186 @@
+"""What is said of one run: its ending, its cause, a retry, a repair, and its blind spots."""
+
+from catalog_core.model.notices.kinds import UNWATCHED, Kind
+
+KINDS = {
+    # How it ended.
+    "killed": Kind(
+        "Airflow failed it and its process never reported an ending, as when it is killed or runs out of memory.",
+        "Airflow 将它判为失败，而其进程从未报告结束，通常是被杀死或内存耗尽。",
+    ),
+    "reported_by": Kind("Reported by {who}.", "报告方：{who}。"),
+    "by_airflow": Kind("Airflow's database", "Airflow 的数据库"),
+    "by_worker": Kind("the worker", "Worker 进程"),
+    "by_event": Kind("an OpenLineage event", "OpenLineage 事件"),
+    "both": Kind("{one} and {other}", "{one}和{other}"),
+    "run_try": Kind("{run} (try {number})", "{run}（第 {number} 次尝试）"),
+    # Its cause.
+    "failed_upstream": Kind("{run} failed upstream.", "上游的 {run} 失败了。"),
+    "left_empty": Kind("{dataset} was left empty by {run}.", "{run} 清空了 {dataset}，之后没有再写入数据。"),
+    "left_empty_or_partial": Kind(
+        "{run} emptied {dataset} and did not finish filling it, so it is empty or partial.",
+        "{run} 清空了 {dataset} 但未写完，因此它为空或不完整。",
+    ),
+    "left_partial": Kind(
+        "{run} did not finish writing {dataset}, so it may be partial.", "{run} 未写完 {dataset}，因此它可能不完整。"
+    ),
+    "never_refilled": Kind(
+        "{dataset} is empty: {run} failed before it filled it again.", "{dataset} 为空：{run} 在重新写入之前失败了。"
+    ),
+    "no_rows": Kind("The last write to {dataset} brought no rows.", "对 {dataset} 的最近一次写入没有任何数据行。"),
+    "stale_input": Kind(
+        "{dataset} was not written as usual before this run.", "本次运行之前，{dataset} 未像往常一样被写入。"
+    ),
+    "hidden_run": Kind("a run that you may not see", "你无权查看的一次运行"),
+    "changed": Kind("{change}.", "{change}。"),
+    "changed_before": Kind("{change}, {span} before this failure.", "{change}，发生在本次失败前 {span}。"),
+    "changed_upstream": Kind("{change} upstream, in {run}", "在上游的 {run} 中，{change}"),
+    "file_changed": Kind("The file {file} changed", "文件 {file} 有变更"),
+    "own_sql_changed": Kind("Its SQL changed", "它的 SQL 有变更"),
+    "sql_changed": Kind("The SQL changed", "SQL 有变更"),
+    "connection_changed": Kind("The connection {connection} changed", "连接 {connection} 有变更"),
+    "variable_changed": Kind("The Variable {name} changed", "变量 {name} 有变更"),
+    "setting_changed": Kind("{name} changed", "{name} 有变更"),
+    "package_changed": Kind(
+        "The package {name} went from {before} to {after}", "软件包 {name} 从 {before} 变为 {after}"
+    ),
+    "absent": Kind("absent", "未安装"),
+    "volume_changed": Kind(
+        "{dataset} got {rows} rows, where {usual} are usual", "{dataset} 得到 {rows} 行，而通常是 {usual} 行"
+    ),
+    "columns_lost": Kind("{dataset} lost {lost}", "{dataset} 少了列 {lost}"),
+    "columns_gained": Kind("{dataset} gained {gained}", "{dataset} 多了列 {gained}"),
+    "columns_changed": Kind("{dataset} lost {lost} and gained {gained}", "{dataset} 少了列 {lost}，多了列 {gained}"),
+    "seconds": Kind("{count} second|{count} seconds", "{count} 秒"),
+    "minutes": Kind("{count} minutes", "{count} 分钟"),
+    "hours": Kind("{count} hours", "{count} 小时"),
+    "days": Kind("{count} days", "{count} 天"),
+    "secret_changed": Kind("A masked secret in it changed.", "其中一个已脱敏的机密值有变更。"),
+    "code_closed": Kind(
+        "Changed. To see how, you need the right to read the code of all DAGs.",
+        "有变更。查看详情需要读取所有 DAG 代码的权限。",
+    ),
+    "connections_closed": Kind(
+        "Changed. To see how, you need the right to read connections.", "有变更。查看详情需要读取连接的权限。"
+    ),
+    "variables_closed": Kind(
+        "Changed. To see how, you need the right to read Variables.", "有变更。查看详情需要读取变量的权限。"
+    ),
+    # A retry. `who` is a try.
+    "try": Kind("Try {number}", "第 {number} 次尝试"),
+    "it": Kind("It", "它"),
+    "in_try": Kind("{who}: {notice}", "{who}：{notice}"),
+    "appended": Kind("{who} appended to {dataset} and committed.", "{who}已向 {dataset} 追加数据并提交。"),
+    "no_end_report": Kind(
+        "{who} has no report of its end from the worker, so some of its statements may be missing.",
+        "Worker 未报告{who}的结束，因此可能缺少部分语句。",
+        ("retry",),
+    ),
+    "side_effects": Kind(
+        "{who} ran a statement that may have effects beyond its writes, such as a call of a function.",
+        "{who}运行的某条语句除写入外可能还有其他影响，例如调用了函数。",
+        ("retry",),
+    ),
+    "other_sql": Kind(
+        "{who} wrote {dataset} with other SQL than the last try ran.",
+        "{who}写入 {dataset} 所用的 SQL 与最后一次尝试不同。",
+        ("retry",),
+    ),
+    "wrote_unrepeatably": Kind(
+        "{who} wrote {dataset}, and nothing shows that doing so again gives the same rows.",
+        "{who}写入了 {dataset}，且无法证明再写一次会得到相同的数据。",
+        ("retry",),
+    ),
+    "may_have_written_unrepeatably": Kind(
+        "{who} may have written {dataset}, and nothing shows that doing so again gives the same rows.",
+        "{who}可能写入了 {dataset}，且无法证明再写一次会得到相同的数据。",
+        ("retry",),
+    ),
+    "changed_its_source": Kind(
+        "{who} wrote {dataset} from {source}, which it also changed.",
+        "{who}用 {source} 写入了 {dataset}，同时又改动了该来源。",
+        ("retry",),
+    ),
+    "missing_tries": Kind("Some of its tries were not recorded.", "它的部分尝试未被记录。", ("retry",)),
+    "opaque_operator": Kind(
+        "{operator} can have effects that Runchain does not see.",
+        "{operator} 可能产生 Runchain 看不到的影响。",
+        ("retry",),
+    ),
+    "not_recorded": Kind("No worker recorded all that it ran.", "没有 Worker 完整记录它运行的内容。", ("retry",)),
+    "nothing_to_repeat": Kind(
+        "It never started, so there is nothing that running it would repeat.",
+        "它从未启动，因此运行它不会重复任何操作。",
+    ),
+    "has_done": Kind("{who} has {done} {dataset}.", "{who}已{done} {dataset}。"),
+    "may_have_done": Kind("{who} may have {done} {dataset}.", "{who}可能已{done} {dataset}。"),
+    "did_append": Kind("appended to", "追加数据到"),
+    "did_delete": Kind("deleted from", "删除数据于"),
+    "did_drop": Kind("dropped", "删除表"),
+    "did_overwrite": Kind("overwritten", "覆盖"),
+    "did_change": Kind("changed", "改动"),
+    "same_rows": Kind("Writing {dataset} again gives the same rows.", "再次写入 {dataset} 会得到相同的数据。"),
+    "nothing_held": Kind("It runs nothing but SQL, and none of its writes held.", "它只运行 SQL，且没有任何写入生效。"),
+    # A repair.
+    "read_bad_data": Kind("It read {dataset} before that was rewritten.", "它在 {dataset} 被重写之前读取了它。"),
+    "a_temporary": Kind("a temporary table", "某个临时表"),
+    "assumed_rewrite": Kind(
+        "The next write to {dataset} is taken to have put it right, though nothing shows that it replaced those rows.",
+        "假定对 {dataset} 的下一次写入已将其修正，但没有证据表明它替换了那些数据行。",
+        ("impact",),
+    ),
+    "opaque_reruns": Kind(
+        "Nothing is known of what {count} task(s) read, so they may need to run again too.",
+        "不知道 {count} 个任务读取了什么，因此它们可能也需要重跑。",
+        ("impact",),
+    ),
+    # Its blind spots.
+    "blocked": Kind("It never started, because a task before it failed.", "它从未启动，因为它之前的任务失败了。"),
+    "imported": Kind(
+        "It ran before Runchain was installed, so there is no snapshot of its code and config.",
+        "它在安装 Runchain 之前运行，因此没有代码和配置的快照。",
+        ("code", "config"),
+    ),
+    "no_code": Kind(
+        "No worker recorded this run's code, so it cannot be compared.",
+        "没有 Worker 记录本次运行的代码，因此无法比较。",
+        ("code",),
+    ),
+    "worker_silent": Kind(
+        "The worker never reported how it ended, as after a kill. Its statements and writes are unknown.",
+        "Worker 从未报告它如何结束，通常是进程被杀死。它的语句和写入均未知。",
+        UNWATCHED,
+    ),
+    "silent": Kind(
+        "It never reported an end, and has been silent for a long time.",
+        "它从未报告结束，且已长时间没有消息。",
+        ("outcomes",),
+    ),
+    "no_baseline": Kind(
+        "There is no earlier success to compare with.", "没有更早的成功运行可供比较。", ("code", "config")
+    ),
+    "bare_baseline": Kind(
+        "The run that it is compared with has no snapshot, so changes to code and config would go unseen.",
+        "用于比较的运行没有快照，因此看不到代码和配置的变更。",
+        ("code", "config"),
+    ),
+    "baseline_without_code": Kind(
+        "The run that it is compared with has no record of its code, so changes to code would go unseen.",
+        "用于比较的运行没有代码记录，因此看不到代码的变更。",
+        ("code",),
+    ),
+    "nothing_seen": Kind(
+        "Nothing shows what it read or wrote. Raw cursors and other clients go unseen.",
+        "没有证据表明它读写了什么。原始游标和其他客户端不会被记录。",
+        ("lineage",),
+    ),
+    "many_children": Kind("Only {count} of its child runs were read.", "只读取了它的 {count} 个子运行。", ("lineage",)),
+    "hidden_failures": Kind(
+        "{count} failed run(s) upstream are in DAGs that you may not see. Their owners are listed.",
+        "上游有 {count} 个失败的运行位于你无权查看的 DAG 中。其负责人已列出。",
+        ("upstream",),
+    ),
+    "far_upstream": Kind(
+        "Only {count} runs upstream were looked into.", "只检查了上游的 {count} 个运行。", ("upstream",)
+    ),
+}

@@ -1,0 +1,35 @@
+"""The words of a run chain's summary."""
+
+from catalog_core.model.notices.kinds import Kind
+
+KINDS = {
+    "heading_error": Kind("Error", "错误"),
+    "heading_cause": Kind("Likeliest cause", "最可能的原因"),
+    "heading_changed": Kind("Changed", "变更"),
+    "heading_failed_upstream": Kind("Failed upstream", "上游失败"),
+    "heading_wrote": Kind("Wrote", "写入"),
+    "heading_retry": Kind("Retry", "重试"),
+    "heading_affected": Kind("Affected", "受影响"),
+    "heading_owners": Kind("Owners", "负责人"),
+    "heading_blind_spots": Kind("Blind spots", "盲区"),
+    "run_state": Kind("{run}: {state}", "{run}：{state}"),
+    "in_dag_run": Kind("in {dag_run}", "（DAG 运行 {dag_run}）"),
+    "state_running": Kind("running", "运行中"),
+    "state_success": Kind("success", "成功"),
+    "state_failed": Kind("failed", "失败"),
+    "state_aborted": Kind("aborted", "已中止"),
+    "state_skipped": Kind("skipped", "已跳过"),
+    "state_upstream_failed": Kind("upstream_failed", "上游失败"),
+    "wrote": Kind("{dataset} ({state})", "{dataset}（{state}）"),
+    "write_committed": Kind("committed", "已提交"),
+    "write_presumed": Kind("presumed", "推定已写入"),
+    "write_unknown": Kind("unknown", "未知"),
+    "write_not_written": Kind("not written", "未写入"),
+    "write_partial": Kind("possibly partial", "可能部分写入"),
+    "write_empty": Kind("left empty", "已清空"),
+    "verdict_safe": Kind("safe. {reasons}", "安全。{reasons}"),
+    "verdict_unsafe": Kind("unsafe. {reasons}", "不安全。{reasons}"),
+    "verdict_unknown": Kind("unknown. {reasons}", "未知。{reasons}"),
+    "affected": Kind("{datasets} dataset(s) and {jobs} job(s)", "{datasets} 个数据集和 {jobs} 个作业"),
+    "open_chain": Kind("Open the run chain", "打开运行链"),
+}

@@ -1,0 +1,213 @@
+"""The effect of a run's writes on each dataset: whether they held, and what they left.
+
+Only this module decides that. Freshness, a reader's inputs, a failure's aftermath, retry and repair read its answer.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Literal, NamedTuple
+from uuid import UUID
+
+from msgspec import structs
+
+from catalog_core.lineage.flows import Resolve
+from catalog_core.lineage.partitions import common, contains, partition_in
+from catalog_core.lineage.steps import StepWrite
+from catalog_core.model.records import ERROR
+from catalog_core.runs.facts import RunFacts
+from catalog_core.runs.intent import confirmed
+from catalog_core.runs.ledger import HELD, STRONGEST_FIRST, LedgerEntry, Outcome
+
+WriteMode = Literal["append", "overwrite", "upsert", "update", "delete", "ddl"]
+"""`overwrite` takes the place of all the rows of a table or partition. `ddl` only renames or drops it."""
+Leaves = Literal["whole", "partial", "empty", "unchanged"]
+"""`empty` means cleared and not filled again. A load that ran to its end leaves a table `whole`, even with no rows."""
+
+FRESH: Leaves = "whole"
+"""What a write that held must leave, to make its dataset fresh."""
+
+
+@dataclass(frozen=True)
+class WriteEffect:
+    """What all the writes of one run did to one dataset, or to one partition of it."""
+
+    outcome: Outcome
+    leaves: Leaves
+    at: datetime
+    mode: WriteMode | None = None
+    """None where nothing tells, or it wrote in several ways."""
+    rows: int | None = None
+    partition: str | None = None
+
+    @property
+    def held(self) -> bool:
+        return self.outcome in HELD
+
+    @property
+    def is_complete(self) -> bool:
+        return self.held and self.leaves == FRESH
+
+    @property
+    def is_damaging(self) -> bool:
+        return self.leaves in ("partial", "empty")
+
+    @property
+    def may_change_data(self) -> bool:
+        return self.leaves != "unchanged"
+
+    def may_replace(self, earlier: "WriteEffect") -> bool:
+        """Rows that are merely added or taken out leave the others as they were, unless there are none."""
+        spared = ("delete", "ddl") if earlier.leaves == "empty" else ("append", "delete", "ddl")
+        return self.mode not in spared and self.may_cover(earlier)
+
+    def may_cover(self, earlier: "WriteEffect") -> bool:
+        return earlier.partition is None or contains(self.partition, earlier.partition)
+
+    def replaces(self, earlier: "WriteEffect") -> bool:
+        """A write that names no partition may have reached others than the one that was overwritten."""
+        return (self.mode == "overwrite" or earlier.leaves == "empty") and contains(self.partition, earlier.partition)
+
+
+class _Tried(NamedTuple):
+    """One statement's write, or one load."""
+
+    write: StepWrite
+    outcome: Outcome
+    at: datetime
+    rows: int | None = None
+
+
+def settled_ledger(facts: RunFacts) -> list[LedgerEntry]:
+    """The ledger, with the outcomes that the run's ending and its log leave it. Only success lets us presume."""
+
+    def unless(is_proved: bool, entry: LedgerEntry) -> LedgerEntry:
+        return structs.replace(entry, outcome="unknown") if entry.outcome == "presumed" and not is_proved else entry
+
+    if not facts.ledger:
+        return []
+    succeeded = facts.ran_to_success
+    # A script goes on after an engine's error, and which statement failed cannot be told.
+    went_well = succeeded and all(excerpt.label != ERROR for excerpt in facts.excerpts)
+    intended = facts.intent.value if facts.intent else ()
+    intent = [unless(went_well, structs.replace(entry, ended_at=facts.ended)) for entry in intended]
+    return [
+        *confirmed(intent, facts.loads, succeeded=succeeded, is_whole=not facts.doubts("outcomes")),
+        *(unless(succeeded, entry) for entry in facts.watched),
+    ]
+
+
+def effects_by_ledger(facts: RunFacts, resolve: Resolve) -> dict[UUID, WriteEffect | None]:
+    """None stands for a table that was only defined, which is no write."""
+    tried: dict[UUID, list[_Tried]] = defaultdict(list)
+    for entry in settled_ledger(facts):
+        for write in (write for step in entry.steps for write in step.writes):
+            tried[resolve(write.target)].append(_Tried(write, entry.outcome, entry.ended_at, entry.rows))
+    return {name: _effect(own, facts) for name, own in tried.items()}
+
+
+def effects_by_events(facts: RunFacts, resolve: Resolve, ddl: Collection[UUID]) -> dict[UUID, WriteEffect | None]:
+    """Events name outputs, and seldom say how they were written. `ddl` are those that were dropped or renamed."""
+    if not facts.outputs:
+        return {}
+    outcome: Outcome = "committed" if facts.ran_to_success else "unknown"
+    rows = {resolve(count.value.dataset): count.value.rows for count in facts.row_counts}
+    partitions: dict[UUID, list[str]] = defaultdict(list)
+    for output in facts.outputs:
+        partitions[resolve(output.dataset)] += filter(None, [output.partition or partition_in(output.dataset)])
+    quoted: dict[UUID, list[_Tried]] = defaultdict(list)
+    for write in facts.quoted_writes:
+        quoted[resolve(write.target)].append(_Tried(write, outcome, facts.ended))
+
+    def effect(name: UUID) -> WriteEffect | None:
+        filled = WriteEffect(outcome, "whole" if outcome in HELD else "partial", facts.ended)
+        if name in quoted:
+            told = _effect(quoted[name], facts)
+        else:
+            told = replace(filled, leaves="unchanged", mode="ddl") if name in ddl and not rows.get(name) else filled
+        return told and replace(told, rows=rows.get(name), partition=common(partitions[name]) or told.partition)
+
+    return {name: effect(name) for name in partitions}
+
+
+def weighed(by_ledger: WriteEffect | None, by_events: WriteEffect | None) -> WriteEffect | None:
+    """The ledger outranks events, but they can confirm what it only presumes."""
+    if by_ledger and by_ledger.outcome == "presumed" and by_events and by_events.outcome == "committed":
+        return replace(by_events, leaves=by_ledger.leaves, mode=by_ledger.mode)
+    return by_ledger
+
+
+def renaming(at: datetime) -> WriteEffect:
+    return WriteEffect("committed", "unchanged", at, "ddl")
+
+
+def swapped_in(rename: WriteEffect) -> WriteEffect:
+    """A rename that puts another dataset's rows under a name, as a swap does, overwrites what that name meant."""
+    return replace(rename, leaves="whole", mode="overwrite") if rename.held and rename.mode == "ddl" else rename
+
+
+def combined(effects: Collection[WriteEffect]) -> WriteEffect:
+    """Sum up what a run and its children did to one dataset. Rows are never added: reporters repeat each other."""
+    effects = [effect for effect in effects if effect.mode != "ddl"] or effects
+    outcome = _strongest(effect.outcome for effect in effects)
+    deciding = [effect for effect in effects if effect.outcome == outcome]
+    counted = max(deciding, key=lambda effect: (effect.rows is not None, effect.at, effect.rows, effect.mode or ""))
+    last = max(deciding, key=lambda effect: (effect.at, effect.leaves))
+    return replace(counted, at=last.at, leaves=last.leaves, partition=common(effect.partition for effect in deciding))
+
+
+def _effect(tried: Sequence[_Tried], facts: RunFacts) -> WriteEffect | None:
+    writing = [one for one in tried if one.write.mode != "define"]
+    if not writing:
+        return None
+    outcome = _strongest(one.outcome for one in writing)
+    deciding = [one for one in writing if one.outcome == outcome]
+    counts = [one.rows for one in deciding if one.write.brings_rows]
+    rows = sum(filter(None, counts)) if outcome == "committed" and counts and None not in counts else None
+    at = max(one.at for one in deciding)
+    partition = common(one.write.partition or partition_in(one.write.target) for one in deciding)
+    is_doubted = outcome == "not_written" and facts.doubts("outcomes")
+    if _is_ddl(tried):
+        return WriteEffect("unknown" if is_doubted else outcome, "unchanged", at, "ddl")
+    if is_doubted:
+        return WriteEffect("unknown", "partial", at, None, None, partition)
+    return WriteEffect(outcome, _leaves(tried, facts.broke_off), at, _mode(deciding), rows, partition)
+
+
+def _is_ddl(tried: Sequence[_Tried]) -> bool:
+    """A table that is dropped and made again has lost its rows, and so has been written."""
+    modes = [one.write.mode for one in tried]
+    is_remade = "drop" in modes and modes[-1] == "define" and "rename" not in modes
+    return set(modes) <= {"define", "drop", "rename"} and not is_remade
+
+
+def _leaves(tried: Sequence[_Tried], broke_off: bool) -> Leaves:
+    """Follow the table through the run. One that broke off after taking rows out may have meant to put others in."""
+    leaves: Leaves = "unchanged"
+    for write, outcome, *_ in tried:
+        fills = write.brings_rows or write.mode == "rename"
+        if write.mode == "define" and not (write.clears and outcome in HELD):
+            continue
+        if outcome == "not_written":
+            leaves = "partial" if leaves == "whole" and broke_off else leaves
+        elif outcome == "unknown":
+            leaves = "whole" if leaves == "whole" and not broke_off else "partial"
+        elif write.clears and not fills:
+            leaves = "empty"
+        elif fills and (leaves != "empty" or write.mode != "update"):
+            leaves = "whole"
+        elif leaves != "empty":
+            leaves = "partial" if broke_off else "whole"
+    return leaves
+
+
+def _mode(deciding: Sequence[_Tried]) -> WriteMode | None:
+    if any(one.write.clears or one.write.mode in ("overwrite", "rename") for one in deciding):
+        return "overwrite"
+    plain: tuple[WriteMode, ...] = ("append", "upsert", "update", "delete")
+    return next((mode for mode in plain if all(one.write.mode == mode for one in deciding)), None)
+
+
+def _strongest(outcomes: Iterable[Outcome]) -> Outcome:
+    return min(outcomes, key=STRONGEST_FIRST.index)
