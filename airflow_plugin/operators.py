@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from airflow_plugin import config
 from airflow_plugin.capture.courier_setup import ingest_token
 from airflow_plugin.capture.crawl_delivery import send_crawl
-from airflow_plugin.servers import server_of
+from airflow_plugin.targets import server_of
 from catalog_core.errors import OutsideSystemError
 from catalog_core.sources.crawlers import crawl
 from catalog_core.sources.crawlers.findings import Patterns

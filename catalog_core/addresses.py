@@ -2,13 +2,17 @@
 
 import re
 
+from catalog_core.model.systems import SYSTEM_BY_SCHEME
+
+_FILES = "|".join(scheme for scheme, system in SYSTEM_BY_SCHEME.items() if system.instance == "file")
+_USERLESS = "|".join(scheme for scheme, system in SYSTEM_BY_SCHEME.items() if system.login_ends == "nowhere")
+_PATHLESS = "|".join(scheme for scheme, system in SYSTEM_BY_SCHEME.items() if system.login_ends == "anywhere")
+
 _ORACLE_USER = re.compile(r"(oracle:\w+:)[^?]*(?=@)", re.IGNORECASE)
 # `user:password@`, unlike a path, a drive or a name that is made of colons.
-_BARE_USER = re.compile(r"\A(?!(?:arn|urn|jdbc|oracle|file|sqlite|duckdb|mailto):)[^\s/\\:@]+:(?![/\\]).*@", re.I)
-# Files have no user, and in an Azure address the part before the @ is the container.
-_HAS_NO_USER = re.compile(r"(?:\A|:)(?:abfss?|wasbs?|file|sqlite|duckdb)(?:\+\w+)?\Z", re.IGNORECASE)
-_HAS_NO_PATHS = re.compile(r"postgres|redshift|mysql|mariadb|mssql|sqlserver|oracle|mongodb|redis|amqp", re.IGNORECASE)
-_STORAGE = re.compile(r"(?:s3[an]?|gc?s|abfss?|wasbs?|hdfs|dbfs|file)(?::|\Z)", re.IGNORECASE)
+_BARE_USER = re.compile(rf"\A(?!(?:arn|urn|jdbc|oracle|mailto|file|{_FILES}):)[^\s/\\:@]+:(?![/\\]).*@", re.IGNORECASE)
+_HAS_NO_USER = re.compile(rf"(?:\A|:)(?:{_USERLESS})(?:\+\w+)?\Z", re.IGNORECASE)
+_HAS_NO_PATHS = re.compile(f"{_PATHLESS}|mongodb|redis|amqp", re.IGNORECASE)
 _HOST = re.compile(r"(?:\[[^\]]*\]|[^:@]*)(?::\d+)?")
 _END_OF_HOSTS = re.compile(r"[/?;]|\Z")
 _FIRST_PARAMETER = re.compile(r"[?;][\w .-]+=|\Z")
@@ -40,7 +44,8 @@ def name_without_credentials(name: str) -> str:
 
 def is_storage(namespace: str) -> bool:
     """Whether the names under it are paths."""
-    return bool(_STORAGE.match(namespace))
+    system = SYSTEM_BY_SCHEME.get(namespace.partition(":")[0].lower())
+    return system is not None and system.type == "storage_path"
 
 
 def web_link(url: object) -> str | None:

@@ -16,7 +16,6 @@ _TABLE = re.compile(r'[\w$#"\[\]-]{1,256}(?:\.[\w$#"\[\]-]{1,256}){0,2}')
 _PARTITIONS = re.compile(r"(?:/[\w-]+=[^/]*)+\Z")
 _GLOB = re.compile(r"[*?]|\[.+\]|\{.+,")
 _LOOPBACK = re.compile(r"(?<=://)(?:localhost|127\.0\.0\.1)(?![\w.-])")
-_SEARCH_PATH = re.compile(r"(?:search[_-]?path|currentSchema)=((?:\\ |, +|[^\s&;])+)", re.IGNORECASE)
 _MAX_PATH_LENGTH = 2_000
 
 
@@ -34,14 +33,6 @@ def unnamed(scheme: str, beside: str | None = None) -> str:
 def on_host(address: str, host: str | None) -> str:
     """An address as it is meant on another host, whose `localhost` is not the worker's."""
     return _LOOPBACK.sub(lambda _: host, address) if host else address
-
-
-def search_path_in(options: str) -> str | None:
-    """The schemas, with commas between them, that the options of a PostgreSQL connection have it search."""
-    if found := _SEARCH_PATH.findall(options):
-        path = found[-1].replace("\\", "").replace(" ", "")
-        return path if is_known(path.replace("$user", "")) and len(path) <= 250 else UNKNOWN
-    return UNKNOWN if UNKNOWN in options.split() else None
 
 
 def table_at(server: SqlTarget, name: str) -> DatasetRef | None:

@@ -15,14 +15,13 @@ from airflow_plugin.arguments import command_of
 from airflow_plugin.capture.code import SQL_FILE_SUFFIXES, masked_file
 from catalog_core.masking import Masker, storable
 from catalog_core.model.records import Command
+from catalog_core.model.systems import SYSTEM_BY_CLIENT
 from catalog_core.places import UNKNOWN
 
 MAX_FILE_BYTES = 256_000
 MAX_FILES = 32
 _MAX_GUESSES = 64
 _MAX_LOOKS = 1_000
-
-SQL_CLIENTS = {"hive", "beeline", "spark-sql", "mysql", "mariadb", "psql", "sqlite3", "trino", "presto"}
 
 _SUFFIXES = (*SQL_FILE_SUFFIXES, ".sh", ".bash", ".json")
 # The ways in which a script finds its own folder, such as `$(cd "$(dirname "$0")"; pwd)`.
@@ -119,7 +118,7 @@ class _Search:
     def _names_client(self, word: str) -> bool:
         """By itself, or as the value or the default of a variable."""
         values = (value for use in _USE.findall(word) for name in use for value in self._values.get(name, ()))
-        return any(name.partition(" ")[0].rpartition("/")[2] in SQL_CLIENTS for name in (word, *values))
+        return any(name.partition(" ")[0].rpartition("/")[2] in SYSTEM_BY_CLIENT for name in (word, *values))
 
     def _take(self, path: str) -> None:
         if path in self.files or len(self.files) >= MAX_FILES or next(self._looks, None) is None:

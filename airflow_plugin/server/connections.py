@@ -46,4 +46,4 @@ class Connections:
         if instance is None:
             return None
         system = system_of(instance)
-        return SqlTarget(f"{system.name}://{conn_id}", system.dialect or system.name, connection=conn_id)
+        return SqlTarget(f"{system.name}://{conn_id}", system.dialect, connection=conn_id)

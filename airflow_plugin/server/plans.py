@@ -4,8 +4,7 @@ from airflow.models import Connection
 from airflow.sdk.exceptions import AirflowNotFoundException
 
 from airflow_plugin import config
-from airflow_plugin.servers import server_of
-from airflow_plugin.targets import sql_target
+from airflow_plugin.targets import server_of, sql_target
 from catalog_core.catalog import Catalog
 from catalog_core.curation.planning import Planner
 from catalog_core.errors import OutsideSystemError

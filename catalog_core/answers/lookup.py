@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from catalog_core.answers.access import View
 from catalog_core.errors import InvalidInputError, NotFoundError
 from catalog_core.identity.names import Identity, Place, Spelling
-from catalog_core.identity.systems import SYSTEM_BY_SCHEME, DatasetType
 from catalog_core.model.records import DatasetRef
+from catalog_core.model.systems import SYSTEM_BY_SCHEME, DatasetType
 from catalog_core.store import bindings, datasets, declarations, spellings
 from catalog_core.store.batches import Row
 from catalog_core.store.bindings import Binding, binding_at

@@ -20,9 +20,9 @@ from catalog_core.check.proposals import Proposal
 from catalog_core.curation import edits
 from catalog_core.errors import InvalidInputError
 from catalog_core.identity.names import Spelling
-from catalog_core.identity.systems import DatasetType
 from catalog_core.model.declarations import Edge
 from catalog_core.model.records import Aspect, DatasetRef
+from catalog_core.model.systems import DatasetType
 
 router = APIRouter(tags=["datasets"])
 

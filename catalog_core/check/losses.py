@@ -7,9 +7,9 @@ from uuid import UUID
 from catalog_core.check.outcomes import Field, Lost, Outcome, Shape
 from catalog_core.check.tables import Tables
 from catalog_core.lineage.columns import ANY
+from catalog_core.model.systems import SYSTEM_BY_SCHEME
 from catalog_core.store.batches import Row
 
-_FOLDING = {"postgres": str.lower, "snowflake": str.upper, "oracle": str.upper}
 _SAME_TYPES = {
     "int": "integer",
     "int4": "integer",
@@ -74,7 +74,8 @@ def _by_rebuilding(
 
 def _by_redefining(row: Row, now: Field, before: Field | None, known: Field | None) -> Iterator[Lost]:
     name = now.name.casefold()
-    if fold := _FOLDING.get(row.system):
+    if (system := SYSTEM_BY_SCHEME[row.system]).case == "fold-unless-quoted":
+        fold = system.folded
         was = (before.name if before.quoted else fold(before.name)) if before else fold(name)
         spelled = now.name if now.quoted else fold(now.name)
         if spelled != was and (before or not (known and known.name == spelled)):

@@ -11,10 +11,10 @@ from catalog_core.answers.lookup import Names, ends_in, get_guid, get_row
 from catalog_core.errors import DeclarationError, InvalidInputError, NotFoundError
 from catalog_core.identity.names import Identity, Spelling, logical_qualified_name, split_qualified_name
 from catalog_core.identity.registry import system_of
-from catalog_core.identity.systems import SYSTEM_BY_SCHEME
 from catalog_core.model import declarations as declared
 from catalog_core.model.declarations import Declaration, Named, ScopedAddress
 from catalog_core.model.records import DatasetRef
+from catalog_core.model.systems import SYSTEM_BY_SCHEME
 from catalog_core.times import EPOCH, NEVER
 
 

@@ -11,7 +11,7 @@ from catalog_core.exports.graph import EdgeSet, Graph
 from catalog_core.identity.locate import quote_parts
 from catalog_core.identity.names import split_qualified_name
 from catalog_core.identity.registry import CONNECTION, address_keys
-from catalog_core.identity.systems import SYSTEM_BY_SCHEME
+from catalog_core.model.systems import SYSTEM_BY_SCHEME
 
 Json = dict[str, Any]
 
@@ -75,7 +75,7 @@ def _facets(**bodies: Any) -> Json:
 def _name(graph: Graph, dataset: Dataset) -> Json:
     system, (_, parts) = SYSTEM_BY_SCHEME[dataset.system], split_qualified_name(dataset.qualified_name)
     name = quote_parts(parts) if system.levels and parts else dataset.path
-    return {"namespace": _namespace(graph, dataset), "name": f"/{name}" if system.name in ("file", "hdfs") else name}
+    return {"namespace": _namespace(graph, dataset), "name": f"/{name}" if system.leading_slash else name}
 
 
 def _namespace(graph: Graph, dataset: Dataset) -> str:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from urllib.parse import unquote
 
 from catalog_core.addresses import without_credentials
-from catalog_core.identity.systems import HIVE, ICEBERG, OTHER, PORT_BY_SCHEME, SYSTEM_BY_SCHEME, System
 from catalog_core.model.records import DatasetRef
+from catalog_core.model.systems import ENGINE_BY_SCHEME, HIVE, ICEBERG, OTHER, SYSTEM_BY_SCHEME, System
 
 _ADDRESS = re.compile(r"(?:jdbc:)?(?P<scheme>[a-z][a-z0-9]*)(?:\+\w+)?(?::(?P<rest>.*))?", re.IGNORECASE | re.DOTALL)
 _GLUE = re.compile(r"arn:aws:glue:([\w-]+:\d+)")
@@ -47,7 +47,8 @@ def locate(ref: DatasetRef) -> Located:
     if address is None or system is OTHER:
         return Located(ICEBERG if ref.kind == "iceberg" else OTHER, namespace, "", name)
 
-    host, path = _split_address(system, address["rest"] or "", PORT_BY_SCHEME.get(scheme, system.port))
+    server = ENGINE_BY_SCHEME.get(scheme) or system
+    host, path = _split_address(system, address["rest"] or "", server.port)
     if system.type == "storage_path" and ref.kind:
         # Spark names a table by the folder of its warehouse.
         return Located(HIVE, f"{system.name}://{host or 'localhost'}/{path.strip('/')}", "", name)

@@ -6,8 +6,8 @@ from urllib.parse import quote, unquote
 from uuid import UUID
 
 from catalog_core.content import canonical, digest_of
-from catalog_core.identity.systems import DatasetType
 from catalog_core.model.records import DatasetRef, JobRef, Value
+from catalog_core.model.systems import DatasetType
 
 _RESERVED = re.compile(r"[%/#?@\s\x00-\x1f\x7f]")
 

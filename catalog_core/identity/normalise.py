@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
 from catalog_core.identity.locate import Located, split_name
-from catalog_core.identity.systems import TEMPORARY_FOLDERS, TEMPORARY_TABLES, System
-from catalog_core.model.declarations import CasePolicy
 from catalog_core.model.records import DatasetRef
+from catalog_core.model.systems import TEMPORARY_FOLDERS, TEMPORARY_TABLES, CasePolicy, System
 
 _PARTITION = re.compile(r"[\w-]+=.*")
 _PARTITION_OR_DATE = re.compile(r"[\w-]+=.*|(?:19|20)\d\d(?:-?\d\d){0,2}(?:T[\d:]+Z?)?|\d\d")
@@ -55,7 +54,7 @@ class Rules:
     def cased(self, parts: list[str], may_be_twin: bool = True, assumed: bool = False) -> Parts:
         if self.case == "sensitive":
             return Parts(tuple(parts), None, assumed)
-        folded = tuple(getattr(part, self.system.fold)() for part in parts)
+        folded = tuple(map(self.system.folded, parts))
         differs = may_be_twin and self.case == "fold-unless-quoted" and parts and parts[-1] != folded[-1]
         return Parts(folded, (*folded[:-1], parts[-1]) if differs else None, assumed)
 

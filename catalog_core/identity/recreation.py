@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Verdict = Literal["same", "rebuilt", "doubtful", "another", "unknown"]
+from catalog_core.model.systems import SYSTEM_BY_SCHEME
 
-# There `OPTIMIZE` and many an `ALTER` give a table a new id and a new creation time.
-_REBUILDS_IN_PLACE = ("mysql",)
+Verdict = Literal["same", "rebuilt", "doubtful", "another", "unknown"]
 
 
 @dataclass(frozen=True)
@@ -32,4 +31,4 @@ def judge(system: str, before: Signs, now: Signs, *, explained: bool) -> Verdict
         return "rebuilt"
     if is_reshaped:
         return "another"
-    return "rebuilt" if system in _REBUILDS_IN_PLACE else "doubtful"
+    return "rebuilt" if SYSTEM_BY_SCHEME[system].rebuilds_in_place else "doubtful"

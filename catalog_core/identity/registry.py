@@ -11,9 +11,9 @@ from catalog_core.identity.job_names import JobRenames
 from catalog_core.identity.locate import Located, locate
 from catalog_core.identity.names import Identity, Place, Spelling, split_qualified_name
 from catalog_core.identity.normalise import Parts, Rules
-from catalog_core.identity.systems import OTHER, SYSTEM_BY_SCHEME, SYSTEMS, System
 from catalog_core.model.declarations import Claim, Declaration, Instance, JobRename, Migration, Policy, ScopedAddress
 from catalog_core.model.records import DatasetRef
+from catalog_core.model.systems import OTHER, SYSTEM_BY_SCHEME, SYSTEMS, System
 
 State = Literal["bound", "temporary", "quarantined"]
 """Only a name that is `bound` has a GUID."""

@@ -9,6 +9,7 @@ from uuid import UUID
 
 from catalog_core.identity.names import Identity, key_of
 from catalog_core.identity.profiles import Remark, leading
+from catalog_core.model.systems import SYSTEM_BY_SCHEME
 from catalog_core.times import ALWAYS
 
 ClueKind = Literal[
@@ -41,7 +42,6 @@ LIKENESS: dict[ClueKind, str] = {
 """The clues that suggest a rename."""
 
 _SHARD = re.compile(r".*(?:19|20)\d\d[-_]?\d\d(?:[-_]?\d\d)*")
-_ENGINES = ("trino", "athena")
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ def _signs(identity: Identity, remarks: Sequence[Remark], paths: Iterable[UUID])
     if identity.type in ("hive_table", "iceberg_table"):
         yield "qualified_name", key_of("name", identity.qualified_name)
         yield "table_name", key_of("table", place.environment, *identity.parts[-2:])
-    if place.system in _ENGINES:
+    if SYSTEM_BY_SCHEME[place.system].federates:
         yield "engine_name", key_of("table", place.environment, *identity.parts[-2:])
     if identity.type == "storage_path" and (table := _table_in_warehouse(identity.parts)):
         yield "folder_name", key_of("table", place.environment, *table)

@@ -15,7 +15,7 @@ _DDL = re.compile(r"(?:create|drop|rename)\b")
 
 def target_of(named: Sequence[DatasetRef]) -> SqlTarget | None:
     servers = {ref.namespace: system for ref in named if (system := locate(ref).system).levels}
-    targets = [SqlTarget(namespace, system.dialect or system.name) for namespace, system in servers.items()]
+    targets = [SqlTarget(namespace, system.dialect) for namespace, system in servers.items()]
     return targets[0] if len(targets) == 1 else None
 
 

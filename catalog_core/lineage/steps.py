@@ -10,12 +10,10 @@ from catalog_core.addresses import without_credentials
 from catalog_core.identity.locate import locate, quote_parts
 from catalog_core.lineage.partitions import partition_of
 from catalog_core.model.records import DatasetRef, Lifecycle, Slice, Spelled, SqlScript, SqlTarget, Value
+from catalog_core.model.systems import system_of_dialect
 from catalog_core.places import path_at, unnamed
 
 Mode = sql.WriteMode | Literal["drop", "rename"]
-
-# In these dialects a bare path is on the cluster's default file system, which the SQL does not name.
-_CLUSTER_DIALECTS = ("hive", "spark", "databricks")
 
 
 class StepWrite(Value, frozen=True):
@@ -105,7 +103,7 @@ def ref_of(name: sql.Name, target: SqlTarget) -> DatasetRef | None:
         return table_ref(name, target)
     if "://" in name.location:
         return DatasetRef(without_credentials(name.location))
-    if name.location.startswith("/") and target.dialect not in _CLUSTER_DIALECTS:
+    if name.location.startswith("/") and system_of_dialect(target.dialect).file_system == "file":
         return DatasetRef("file", name.location)
     return None
 
@@ -117,7 +115,7 @@ def table_ref(table: sql.Table, target: SqlTarget, spelled: Spelled = "as_sql") 
 
 def _on_cluster(file: sql.File, target: SqlTarget) -> DatasetRef | None:
     """For a file that cannot be on the client's disk. Each server's default file system has an address of its own."""
-    if target.dialect not in ("hive", "spark"):
+    if system_of_dialect(target.dialect).file_system != "hdfs":
         return ref_of(file, target)
     host = locate(DatasetRef(target.namespace)).host.partition(":")[0]
     return found[0] if (found := path_at(unnamed("hdfs", host), file.location)) else None

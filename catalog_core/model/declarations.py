@@ -9,13 +9,13 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct, field
 
 from catalog_core.model.records import DatasetRef, Id, Name, Time
+from catalog_core.model.systems import CasePolicy
 
 Word = Annotated[str, Meta(min_length=1, max_length=250)]
 Words = Annotated[tuple[Word, ...], Meta(max_length=1_000)]
 Prose = Annotated[str, Meta(max_length=64_000)]
 WebLink = Annotated[str, Meta(pattern=r"(?i)^https?://[^\s{}/]+(/\S*)?\Z", max_length=4_096)]
 Named = Annotated[str, Meta(min_length=1, max_length=4_096)] | DatasetRef
-CasePolicy = Literal["insensitive", "sensitive", "fold-unless-quoted"]
 Relation = Literal["derived_from", "migrated_from", "replaces"]
 
 

@@ -11,13 +11,12 @@ from catalog_core import sql
 from catalog_core.content import Contents
 from catalog_core.lineage.steps import Step, step_of
 from catalog_core.model.records import SqlCall, SqlTarget, StatementStatus, Value
+from catalog_core.model.systems import system_of_dialect
 
 Outcome = Literal["committed", "presumed", "unknown", "not_written"]
 STRONGEST_FIRST: tuple[Outcome, ...] = ("committed", "presumed", "unknown", "not_written")
 WRITTEN: tuple[Outcome, ...] = ("committed", "presumed")
 
-# Elsewhere a rejected statement can leave part of its work behind.
-_ATOMIC_DIALECTS = ("postgres", "sqlite")
 _COMMENT = re.compile(r"--[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _BACK_TO_SAVEPOINT = re.compile(r"\brollback\s+(?:(?:work|transaction)\s+)?to\b", re.IGNORECASE)
 
@@ -72,7 +71,7 @@ def _outcome(call: SqlCall, position: int, controls: Collection[str]) -> Outcome
     if call.returned or (call.commits == "each_statement" and statement.status == "done"):
         # A transaction can outlive a statement that failed half way through its rows.
         return "committed" if statement.status == "done" else "unknown"
-    if call.commits == "in_batches" or call.target.dialect not in _ATOMIC_DIALECTS:
+    if call.commits == "in_batches" or not system_of_dialect(call.target.dialect).atomic:
         return "unknown"
     if call.commits == "rolled_back":
         return "not_written"

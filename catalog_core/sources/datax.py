@@ -5,16 +5,17 @@ import re
 from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
-from urllib.parse import unquote_plus
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from catalog_core import search_path
 from catalog_core.addresses import without_credentials
 from catalog_core.errors import InvalidInputError
 from catalog_core.model.records import DATAX, Action, DatasetRef, RunSql, SqlScript, SqlTarget, Transfer
-from catalog_core.places import UNKNOWN, is_known, on_host, path_at, search_path_in, table_at, unnamed
+from catalog_core.model.systems import SYSTEM_BY_SCHEME, dialect_of_scheme
+from catalog_core.places import UNKNOWN, is_known, on_host, path_at, table_at, unnamed
 
 MAX_TABLES = 1_024
 
@@ -24,7 +25,6 @@ _LOOSE = re.compile(rf"({_STRING})|,(?=\s*[\]}}])|(\$\{{\w+\}}|\$\w+|\*\*\*|{UNK
 _PARAMETER = re.compile(r"\$\{(\w+)\}|\$(\w+)")
 _SHARDS = re.compile(r"(.*?)\[(\d{1,9})-(\d{1,9})\](.*)")
 _JDBC = re.compile(r"jdbc:(\w+):(?:\w+:)?@?(?://)?([^/]+)(?:/(.*))?")
-_DIALECTS = {"postgresql": "postgres", "sqlserver": "tsql", "hive2": "hive", "mariadb": "mysql"}
 _FILE_SYSTEMS = {"hdfs": None, "txtfile": "file://"}
 _MAX_LENGTH = 1_000
 
@@ -144,13 +144,14 @@ class _Reading:
         for connection in plugin.parameter.connection[:MAX_TABLES]:
             # Any further addresses are stand-ins for the first.
             whole = "".join(_listed(connection.jdbc_url)[:1]).strip()
-            url, schemas = without_credentials(whole), _schemas(whole)
-            if UNKNOWN in schemas:
+            url, schemas = without_credentials(whole), search_path.in_jdbc_url(whole) or ()
+            if not search_path.are_known(schemas):
                 self._gaps.append(f"does not show which schema its {plugin.name[:100]} uses.")
             elif (found := _JDBC.fullmatch(url)) and is_known(url) and len(url) <= _MAX_LENGTH:
-                scheme = plugin.kind if plugin.kind in ("doris", "starrocks") else found[1]
+                named = SYSTEM_BY_SCHEME.get(plugin.kind)
+                scheme = named.name if named and named.borrows_driver else found[1]
                 namespace = url if scheme == "oracle" else f"{scheme}://{found[2]}"
-                server = SqlTarget(on_host(namespace, self._host), _DIALECTS.get(scheme, scheme), found[3] or None)
+                server = SqlTarget(on_host(namespace, self._host), dialect_of_scheme(scheme), found[3] or None)
                 if len(schemas) > 1:
                     self._gaps.append("searches several schemas, and a name with none is taken to be in the first.")
                 yield replace(server, schema=schemas[0] if schemas else None), connection
@@ -186,13 +187,6 @@ class _Reading:
         if None in paths or not paths:
             self._gaps.append(f"does not show which path its {plugin.name} uses.")
         return list(filter(None, paths))
-
-
-def _schemas(url: str) -> list[str]:
-    """Those that a JDBC address has its connection search. The server folds a name that has no quotes."""
-    path = search_path_in(unquote_plus(url.partition("?")[2])) or ""
-    names = (name.strip('"') if name.startswith('"') else name.lower() for name in path.split(","))
-    return [name for name in names if name not in ("", "$user", "pg_catalog")]
 
 
 def _with_mode(transfer: Transfer, mode: str) -> Transfer:

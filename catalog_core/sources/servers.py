@@ -8,11 +8,11 @@ from urllib.parse import parse_qsl, unquote
 from catalog_core.addresses import without_credentials
 from catalog_core.errors import InvalidInputError, OutsideSystemError, RunchainError
 from catalog_core.masking import MASK, Masker
+from catalog_core.model.systems import SYSTEM_BY_SCHEME, usual_scheme
 
 CONNECT_SECONDS = 10
 READ_SECONDS = 300
 
-_ALIASES = {"postgresql": "postgres", "mariadb": "mysql", "thrift": "hive"}
 _MAX_CAUSE = 300
 
 
@@ -42,7 +42,7 @@ class Server:
         # Only in a web form is a plus a space.
         options = dict(parse_qsl(rest.partition("?")[2].replace("+", "%2B")))
         user, given = options.pop("user", unquote(user)), options.pop("password", unquote(given))
-        return cls(_ALIASES.get(system, system), authority, unquote(path), user or None, given or password, options)
+        return cls(usual_scheme(system), authority, unquote(path), user or None, given or password, options)
 
     @property
     def address(self) -> str:
@@ -52,7 +52,9 @@ class Server:
     def parts(self) -> tuple[str, ...]:
         return tuple(part for part in self.path.split("/") if part)
 
-    def host_and_port(self, default_port: int) -> tuple[str, int]:
+    def host_and_port(self, default_port: int | None = None) -> tuple[str, int]:
+        """With no port given, it is `default_port`, or else the system's usual one."""
+        default_port = default_port or SYSTEM_BY_SCHEME[self.system].port
         host, colon, port = self.authority.rpartition(":")
         if not colon or self.authority.endswith("]"):
             host, port = self.authority, str(default_port)

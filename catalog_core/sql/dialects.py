@@ -6,20 +6,16 @@ from functools import cached_property
 
 from sqlglot.dialects import DIALECT_MODULE_NAMES
 
+from catalog_core.model.systems import OTHER, system_of_dialect
+
+# The families of sqlglot's dialects that belong to no system in the table of systems.
 _FAMILIES = {
-    "athena": "trino",
-    "databricks": "hive",
-    "doris": "mysql",
     "dune": "trino",
     "fabric": "tsql",
     "materialize": "postgres",
-    "presto": "trino",
-    "redshift": "postgres",
     "risingwave": "postgres",
     "singlestore": "mysql",
-    "spark": "hive",
     "spark2": "hive",
-    "starrocks": "mysql",
 }
 
 # Signs of the dialects whose scripts the generic rules would misread, or cut in the wrong places.
@@ -47,16 +43,24 @@ class Dialect:
 
     @cached_property
     def family(self) -> str:
+        """The dialect whose rules of naming and scoping it shares."""
+        if (system := system_of_dialect(self.name)) is not OTHER:
+            return system.dialect_family or system.dialect
         return _FAMILIES.get(self.name, self.name or "generic")
 
 
 def is_dialect(name: str) -> bool:
-    """Whether `analyse` knows a dialect by this name. The names are sqlglot's, in any case."""
-    return name.lower() in DIALECT_MODULE_NAMES
+    """Whether `analyse` knows a dialect by this name, in any case."""
+    return _parsed_as(name.lower()) is not None
 
 
 def choose_dialect(name: str | None, sql: str) -> Dialect:
     """The dialect named, else the one that the text gives away, else the generic one."""
-    if name and is_dialect(name):
-        return Dialect(name.lower())
+    if known := name and _parsed_as(name.lower()):
+        return Dialect(known)
     return Dialect(next((sign.lastgroup for sign in _SIGNS.finditer(sql) if sign.lastgroup), ""))
+
+
+def _parsed_as(name: str) -> str | None:
+    """sqlglot's dialect of that name or, for a system that it lacks, that of the system's family."""
+    return name if name in DIALECT_MODULE_NAMES else system_of_dialect(name).dialect_family

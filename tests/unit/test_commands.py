@@ -12,12 +12,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from airflow_plugin.capture.code import CodeCollector
-from airflow_plugin.capture.commands import MAX_FILE_BYTES, SQL_CLIENTS, capture_command
+from airflow_plugin.capture.commands import MAX_FILE_BYTES, capture_command
 from catalog_core.content import Contents, canonical
 from catalog_core.identity.names import Spelling
 from catalog_core.identity.registry import Registry
 from catalog_core.masking import Masker
 from catalog_core.model.records import Command
+from catalog_core.model.systems import SYSTEM_BY_CLIENT
 from catalog_core.runs.intent import intent_of
 from catalog_core.sources.commands import read_commands
 from catalog_core.sources.commands.clients import Client
@@ -382,8 +383,10 @@ def test_what_may_be_a_dump_of_rows_is_not_taken(text, folder):
     assert [path for path in captured(text, cwd=str(folder)).files if path.endswith(".sql")] == []
 
 
-def test_the_worker_takes_sql_files_for_every_client():
-    assert {name for name, tool in TOOLS.items() if isinstance(tool, Client)} == SQL_CLIENTS
+@pytest.mark.parametrize("client", SYSTEM_BY_CLIENT)
+def test_the_worker_takes_sql_files_for_every_client(client, folder):
+    assert isinstance(TOOLS[client], Client)
+    assert list(captured(f"{client} < bare.sql", cwd=str(folder)).files) == [str(folder / "bare.sql")]
 
 
 PIECES = [

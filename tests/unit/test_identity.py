@@ -8,8 +8,8 @@ from catalog_core.addresses import is_storage
 from catalog_core.identity.locate import quote_parts
 from catalog_core.identity.names import Spelling
 from catalog_core.identity.registry import Registry
-from catalog_core.identity.systems import SYSTEM_BY_SCHEME
 from catalog_core.model.records import DatasetRef
+from catalog_core.model.systems import SYSTEM_BY_SCHEME
 
 
 def identify(ref, environment):

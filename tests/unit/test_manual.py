@@ -8,7 +8,7 @@ import pytest
 from catalog_core import client
 from catalog_core.api.app import PREFIX, create_app
 from catalog_core.catalog import Catalog
-from catalog_core.identity.systems import SYSTEMS
+from catalog_core.model.systems import SYSTEMS
 from catalog_core.settings import OPTIONS, load_settings
 from tests.support.surface import client_methods, commands, options_of
 

@@ -5,8 +5,8 @@ from uuid import UUID
 
 from pydantic import BaseModel, ConfigDict
 
-from catalog_core.identity.systems import DatasetType
 from catalog_core.model.records import RunState
+from catalog_core.model.systems import DatasetType
 
 
 class Model(BaseModel):

@@ -4,7 +4,7 @@ from catalog_core.answers.models.systems import Crawled
 from catalog_core.curation.crawls.comparison import Comparison
 from catalog_core.errors import InvalidInputError
 from catalog_core.ingest.intake import MAX_CLOCK_LEAD, Intake
-from catalog_core.sources.crawlers import SYSTEMS
+from catalog_core.model.systems import CRAWLERS
 from catalog_core.sources.crawlers.findings import Crawl
 from catalog_core.store import reviews
 from catalog_core.store.database import Database
@@ -13,7 +13,7 @@ from catalog_core.times import now
 
 def accept_crawl(database: Database, intake: Intake, environment: str, crawl: Crawl, credential: str) -> Crawled:
     """What it tells is durable on return, and applied like any other record."""
-    if crawl.system not in SYSTEMS:
+    if crawl.system not in CRAWLERS:
         raise InvalidInputError(f"This server knows no crawls of {crawl.system!r}. Upgrade it.")
     if crawl.started_at > now() + MAX_CLOCK_LEAD:
         raise InvalidInputError("The crawl's time is over a day ahead. Check the sender's clock.")

@@ -21,6 +21,7 @@ from catalog_core.model.records import (
     SqlScript,
     SqlTarget,
 )
+from catalog_core.model.systems import SYSTEM_BY_SCHEME
 from catalog_core.sources.crawlers.findings import Crawl, Parts, Table
 from catalog_core.sources.owners import real_owners
 
@@ -50,16 +51,16 @@ def aspects_of(table: Table) -> dict[Aspect, Any]:
 
 class Reports:
     def __init__(self, crawl: Crawl) -> None:
-        self._crawl = crawl
+        self._crawl, self._system = crawl, SYSTEM_BY_SCHEME[crawl.system]
         self._namespace = without_credentials(crawl.site.namespace)
 
     def ref(self, parts: Parts) -> DatasetRef:
         return DatasetRef(
             self._namespace,
-            ".".join(parts) if self._crawl.system == "kafka" or not parts else quote_parts(parts),
+            quote_parts(parts) if self._system.levels and parts else ".".join(parts),
             connection=self._crawl.connection,
             spelled="exactly",
-            kind="iceberg" if self._crawl.system == "iceberg" else None,
+            kind="iceberg" if self._system.type == "iceberg_table" else None,
         )
 
     def dataset(self, ref: DatasetRef, aspects: dict[Aspect, Any]) -> DatasetReport:
@@ -82,7 +83,7 @@ class Reports:
     def view(self, parts: Parts, definition: str) -> JobReport:
         """A table that its query names in part is taken to be beside the view."""
         crawl, (database, schema, *_) = self._crawl, (*parts[:-1], None, None)
-        target = SqlTarget(self._namespace, crawl.system, database, schema, crawl.connection)
+        target = SqlTarget(self._namespace, self._system.dialect, database, schema, crawl.connection)
         design = Design((SqlScript(target, (definition,)),), outputs=(Output(self.ref(parts)),), exhaustive=True)
         return JobReport(
             collector=crawl.collector, observed_at=crawl.started_at, job=self.view_job(parts), design=design

@@ -7,9 +7,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
+from catalog_core import search_path
 from catalog_core.addresses import without_credentials
 from catalog_core.model.records import RunSql, SqlScript, SqlTarget
-from catalog_core.places import UNKNOWN, is_known, on_host, search_path_in, unnamed
+from catalog_core.model.systems import System
+from catalog_core.places import UNKNOWN, is_known, on_host, unnamed
 from catalog_core.sources.commands.calls import OPERAND, Call, Finding, UnreadableError, options_in
 from catalog_core.sources.sql_variables import with_hive_variables, with_psql_variables
 
@@ -24,8 +26,8 @@ _METASTORE = re.compile(r"(?:spark\.(?:hadoop\.)?)?hive\.metastore\.uris=(.+)")
 _CATALOG = re.compile(r"spark\.sql\.defaultCatalog=(?!spark_catalog\Z)")
 _RECONNECTS = re.compile(r"(?:^|;)[ \t]*(?:\\c|\\connect|\\r|!connect|connect(?!\s+by)|\.open)[ \t]", re.I | re.M)
 _OWN_LINES = {
-    scheme: re.compile(rf"^[ \t]*{sign}(?P<word>[A-Za-z]+)(?P<rest>.*)", re.MULTILINE)
-    for scheme, sign in {"postgres": r"\\", "sqlite": r"\.", "hive": "!"}.items()
+    system: re.compile(rf"^[ \t]*{sign}(?P<word>[A-Za-z]+)(?P<rest>.*)", re.MULTILINE)
+    for system, sign in {"postgres": r"\\", "sqlite": r"\.", "hive": "!"}.items()
 }
 _COSMETIC = {"timing", "set", "pset", "echo", "encoding", "a", "t", "x", "q", "quit", "exit", "outputformat"}
 _COSMETIC |= {"mode", "header", "headers", "separator", "nullvalue", "timeout", "bail"}
@@ -43,11 +45,11 @@ _MAX_ADDRESS_LENGTH = 1_000
 
 
 @dataclass(frozen=True)
-class Client:
-    """Each role lists the options that play it. `others` take a value that says nothing of data."""
+class Usage:
+    """How a program is called. Each role lists the options that play it, and `others` say nothing of data."""
 
-    scheme: str
     dialect: str | None = None
+    """Where it is not that of the program's system."""
     sql: str = ""
     file: str = ""
     first_sql: str = ""
@@ -70,17 +72,24 @@ class Client:
     environment: Mapping[str, str] = field(default_factory=dict)
     """By role, the variable that stands in for a missing option."""
 
+
+@dataclass(frozen=True)
+class Client:
+    system: System
+    usage: Usage
+
     def __call__(self, call: Call) -> Iterator[Finding]:
         given, texts = self._read_options(call)
         target = self._target(call, given)
         selected: list[str] = []
         if not is_known(f"{target.database} {target.schema}"):
-            if self.scheme == "postgres":
+            if self.system.name == "postgres":
                 raise UnreadableError(f"Which database {call.program} opens cannot be told from the command.")
             selected.append(self._lost)
             target = SqlTarget(target.namespace, target.dialect)
-        if given["options"]:
-            selected += [f"SET search_path TO {path};" for path in [search_path_in(given["options"][-1])] if path]
+        if given["options"] and (schemas := search_path.in_options(given["options"][-1])):
+            path = search_path.as_sql(schemas) if search_path.are_known(schemas) else UNKNOWN
+            selected.append(f"SET search_path TO {path};")
         for position, text in enumerate(texts, start=1):
             if text.strip(" \n;") == UNKNOWN:
                 yield f"The SQL that {call.program} runs is made or fetched as the command runs, so it was not read."
@@ -98,17 +107,17 @@ class Client:
     def _lost(self) -> str:
         """After this statement, only names that are written in full are trusted."""
         own = {"trino": f"USE {UNKNOWN}.{UNKNOWN};", "postgres": f"SET search_path TO {UNKNOWN};", "sqlite": ""}
-        return own.get(self.scheme, f"USE {UNKNOWN};")
+        return own.get(self.system.name, f"USE {UNKNOWN};")
 
     def _read_options(self, call: Call) -> tuple[Given, list[str]]:
-        roles = {option: role for role in _ROLES for option in getattr(self, role).split()}
-        operands = self.operands.split()
+        roles = {option: role for role in _ROLES for option in getattr(self.usage, role).split()}
+        operands = self.usage.operands.split()
         given: Given = defaultdict(list)
         texts: list[str] = []
-        for option, value in options_in(call.words[1:], list(roles), self.attached.split()):
+        for option, value in options_in(call.words[1:], list(roles), self.usage.attached.split()):
             if option != OPERAND:
                 role = roles.get(option, "others")
-            elif value == UNKNOWN and self.scheme != "sqlite":
+            elif value == UNKNOWN and self.system.instance != "file":
                 role = "unknown"
             elif operands == ["sql"]:  # Any number of statements may follow.
                 role = "sql"
@@ -118,19 +127,20 @@ class Client:
                 texts.append(value if role == "sql" else call.read(value))
             given[role].append(value)
         texts = [*map(call.read, given["first_file"]), *given["first_sql"], *(texts or [call.stdin or UNKNOWN])]
-        if self.scheme == "postgres":
+        if self.system.name == "postgres":
             _spread_connection_string(given)
-        for role, name in self.environment.items():
+        for role, name in self.usage.environment.items():
             given[role] = given[role] or list(filter(None, [call.variable(name)]))
         return given, texts
 
     def _target(self, call: Call, given: Given) -> SqlTarget:
         last = defaultdict(str, {role: values[-1] for role, values in given.items() if values})
-        dialect, scheme, host, port, path = self.dialect or self.scheme, self.scheme, last["host"], last["port"], ""
-        if scheme == "sqlite":
+        dialect = self.usage.dialect or self.system.dialect
+        scheme, host, port, path = self.system.name, last["host"], last["port"], ""
+        if self.system.instance == "file":
             if last["path"] in ("", ":memory:") or call.host or not is_known(file := call.path(last["path"])):
-                raise UnreadableError("Which database file sqlite3 opens cannot be told from the command.")
-            return SqlTarget(f"sqlite://{file}", dialect)
+                raise UnreadableError(f"Which database file {call.program} opens cannot be told from the command.")
+            return SqlTarget(f"{scheme}://{file}", dialect)
         if last["url"]:
             prefix, _, rest = without_credentials(last["url"]).rpartition("://")
             host, _, path = rest.partition("/")
@@ -146,7 +156,7 @@ class Client:
         else:
             # A word that is not known may hold any options at all.
             labels = [call.host, posixpath.basename(last["profile"]), port, last["unknown"]]
-            namespace = unnamed(self.scheme, ".".join(filter(None, labels)))
+            namespace = unnamed(self.system.name, ".".join(filter(None, labels)))
         if not is_known(f"{namespace} {last['profile']}") or len(namespace + path) > _MAX_ADDRESS_LENGTH:
             raise UnreadableError(f"Which server {call.program} reaches cannot be told from the command.")
         catalog, _, schema = path.partition("/")
@@ -155,15 +165,15 @@ class Client:
 
     def _filled(self, text: str, given: Given) -> str:
         variables, settings = (dict(pair.partition("=")[::2] for pair in given[r]) for r in ("variable", "setting"))
-        if self.scheme == "hive":
+        if self.system.name == "hive":
             text = with_hive_variables(text, variables, settings)
-        elif self.scheme == "postgres":
+        elif self.system.name == "postgres":
             text = with_psql_variables(text, variables)
-        elif self.scheme == "mysql":
+        elif self.system.name == "mysql":
             text = _MYSQL_USE.sub(r"USE \1;", text)
         # A file that the SQL itself names is not read, and may choose another database.
         text = _INCLUDES.sub(lambda line: f"{line[0].rstrip().rstrip(';')};\n{self._lost}", text)
-        own_line = _OWN_LINES.get(self.scheme)
+        own_line = _OWN_LINES.get(self.system.name)
         return _LEAVES.sub("", own_line.sub(_as_statement, text) if own_line else text)
 
 

@@ -1,18 +1,18 @@
-"""The programs whose work on data can be read from their command line. To support another, add an entry."""
+"""The programs whose work on data can be read from their command line."""
 
 import shlex
 from collections.abc import Callable, Iterator
 
 from catalog_core.model.records import DATAX, Transfer
+from catalog_core.model.systems import SYSTEM_BY_CLIENT
 from catalog_core.places import is_known, path_at, unnamed
 from catalog_core.sources.commands.calls import OPERAND, Call, Finding, UnreadableError, options_in, shown
-from catalog_core.sources.commands.clients import Client
+from catalog_core.sources.commands.clients import Client, Usage
 from catalog_core.sources.datax import read_job
 
 _HIVE_SETTINGS = "--hiveconf -hiveconf"
 _HIVE_VARIABLES = "--hivevar -hivevar -d --define -define"
-_MYSQL = Client(
-    "mysql",
+_MYSQL = Usage(
     sql="-e --execute",
     first_sql="--init-command --init-command-add",
     host="-h --host",
@@ -25,8 +25,7 @@ _MYSQL = Client(
     operands="database",
     environment={"host": "MYSQL_HOST", "port": "MYSQL_TCP_PORT"},
 )
-_TRINO = Client(
-    "trino",
+_TRINO = Usage(
     sql="-e --execute",
     file="-f --file",
     url="--server",
@@ -36,6 +35,64 @@ _TRINO = Client(
     " --keystore-path --keystore-password --access-token --extra-credential --timezone --client-request-timeout",
     operands="url",
 )
+_USAGES = {
+    "hive": Usage(
+        sql="-e",
+        file="-f",
+        first_file="-i",
+        url="-u",
+        database="--database -database",
+        variable=_HIVE_VARIABLES,
+        setting=_HIVE_SETTINGS,
+        others="-n -p --service --auxpath --config",
+    ),
+    "beeline": Usage(
+        sql="-e",
+        file="-f",
+        first_file="-i",
+        url="-u",
+        profile="-c --property-file",
+        variable="--hivevar -hivevar",
+        setting=_HIVE_SETTINGS,
+        others="-n -p -w -d -a --password-file",
+    ),
+    "spark-sql": Usage(
+        dialect="spark",
+        sql="-e",
+        file="-f",
+        first_file="-i",
+        database="--database",
+        variable=_HIVE_VARIABLES,
+        setting=f"{_HIVE_SETTINGS} --conf -c",
+        others="--master --deploy-mode --name --queue --jars --packages --files --archives --principal --keytab"
+        " --proxy-user --driver-memory --driver-cores --executor-memory --executor-cores --num-executors"
+        " --total-executor-cores --driver-class-path --driver-java-options --properties-file",
+    ),
+    "mysql": _MYSQL,
+    "mariadb": _MYSQL,
+    "psql": Usage(
+        sql="-c --command",
+        file="-f --file",
+        host="-h --host",
+        port="-p --port",
+        database="-d --dbname",
+        variable="-v --set --variable",
+        others="-U --username -o --output -F --field-separator -R -P --pset -L --log-file -T",
+        operands="database others",
+        environment={
+            "host": "PGHOST",
+            "port": "PGPORT",
+            "database": "PGDATABASE",
+            "profile": "PGSERVICE",
+            "options": "PGOPTIONS",
+        },
+    ),
+    "sqlite3": Usage(
+        first_sql="-cmd", first_file="-init", others="-separator -nullvalue -newline", operands="path sql"
+    ),
+    "trino": _TRINO,
+    "presto": _TRINO,
+}
 
 
 def _datax(call: Call) -> Iterator[Finding]:
@@ -67,66 +124,7 @@ def _hdfs(call: Call) -> Iterator[Finding]:
 
 
 TOOLS: dict[str, Callable[[Call], Iterator[Finding]]] = {
-    "hive": Client(
-        "hive",
-        sql="-e",
-        file="-f",
-        first_file="-i",
-        url="-u",
-        database="--database -database",
-        variable=_HIVE_VARIABLES,
-        setting=_HIVE_SETTINGS,
-        others="-n -p --service --auxpath --config",
-    ),
-    "beeline": Client(
-        "hive",
-        sql="-e",
-        file="-f",
-        first_file="-i",
-        url="-u",
-        profile="-c --property-file",
-        variable="--hivevar -hivevar",
-        setting=_HIVE_SETTINGS,
-        others="-n -p -w -d -a --password-file",
-    ),
-    "spark-sql": Client(
-        "hive",
-        dialect="spark",
-        sql="-e",
-        file="-f",
-        first_file="-i",
-        database="--database",
-        variable=_HIVE_VARIABLES,
-        setting=f"{_HIVE_SETTINGS} --conf -c",
-        others="--master --deploy-mode --name --queue --jars --packages --files --archives --principal --keytab"
-        " --proxy-user --driver-memory --driver-cores --executor-memory --executor-cores --num-executors"
-        " --total-executor-cores --driver-class-path --driver-java-options --properties-file",
-    ),
-    "mysql": _MYSQL,
-    "mariadb": _MYSQL,
-    "psql": Client(
-        "postgres",
-        sql="-c --command",
-        file="-f --file",
-        host="-h --host",
-        port="-p --port",
-        database="-d --dbname",
-        variable="-v --set --variable",
-        others="-U --username -o --output -F --field-separator -R -P --pset -L --log-file -T",
-        operands="database others",
-        environment={
-            "host": "PGHOST",
-            "port": "PGPORT",
-            "database": "PGDATABASE",
-            "profile": "PGSERVICE",
-            "options": "PGOPTIONS",
-        },
-    ),
-    "sqlite3": Client(
-        "sqlite", first_sql="-cmd", first_file="-init", others="-separator -nullvalue -newline", operands="path sql"
-    ),
-    "trino": _TRINO,
-    "presto": _TRINO,
+    **{program: Client(system, _USAGES[program]) for program, system in SYSTEM_BY_CLIENT.items()},
     "datax.py": _datax,
     "datax": _datax,
     "hdfs": _hdfs,

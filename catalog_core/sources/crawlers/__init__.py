@@ -6,19 +6,18 @@ Each is a module named after its system, with a function `read(server, survey)` 
 from importlib import import_module
 
 from catalog_core.errors import InvalidInputError
+from catalog_core.model.systems import CRAWLERS, SYSTEM_BY_SCHEME
 from catalog_core.sources.crawlers.findings import Crawl, Patterns
 from catalog_core.sources.crawlers.survey import Progress, Survey
 from catalog_core.sources.servers import Server
 from catalog_core.times import now
 
-SYSTEMS = ("postgres", "mysql", "sqlite", "hive", "iceberg", "trino", "kafka")
-
 
 def crawl(server: Server, patterns: Patterns, progress: Progress) -> Crawl:
     """Raises OutsideSystemError if not even the names can be listed."""
-    if server.system not in SYSTEMS:
-        raise InvalidInputError(f"There is no crawler for {server.system}. There is one for {', '.join(SYSTEMS)}.")
-    if not server.authority and server.system != "sqlite":
+    if server.system not in CRAWLERS:
+        raise InvalidInputError(f"There is no crawler for {server.system}. There is one for {', '.join(CRAWLERS)}.")
+    if not server.authority and SYSTEM_BY_SCHEME[server.system].instance != "file":
         raise InvalidInputError(f"Say which one to crawl, as in {server.system}://host.")
     started_at, survey = now(), Survey(server, patterns, progress)
     with server.explaining_failures():

@@ -36,7 +36,7 @@ def read(server: Server, survey: Survey) -> Site:
 
 def _open(server: Server) -> Any:
     """This is no `contextmanager`, which would fail to set the traceback of Thrift's immutable errors."""
-    socket = TSocket(*server.host_and_port(9083))
+    socket = TSocket(*server.host_and_port())
     socket.setTimeout(CONNECT_SECONDS * 1000)
     socket.open()
     socket.setTimeout(READ_SECONDS * 1000)

@@ -7,11 +7,12 @@ from typing import Any
 import pymysql
 
 from catalog_core.errors import InvalidInputError
+from catalog_core.model.systems import CRAWLERS
 from catalog_core.sources.crawlers.findings import Column, Parts, Site, Table
 from catalog_core.sources.crawlers.survey import Survey, create_view
 from catalog_core.sources.servers import CONNECT_SECONDS, READ_SECONDS, Server
 
-_TLS_FILES = ("ssl_ca", "ssl_cert", "ssl_key")
+_TLS_FILES = CRAWLERS["mysql"].extras
 _WANTED = """
 WHERE table_schema NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')
     AND table_schema = coalesce(database(), table_schema)
@@ -51,7 +52,7 @@ def read(server: Server, survey: Survey) -> Site:
 
 
 def _connect(server: Server) -> "pymysql.Connection[Any]":
-    host, port = server.host_and_port(3306)
+    host, port = server.host_and_port()
     if unknown := server.options.keys() - {*_TLS_FILES, "charset"}:
         raise InvalidInputError(f"MySQL's crawler has no option {min(unknown)!r}. It has {', '.join(_TLS_FILES)}.")
     tls: dict[str, Any] = {key: server.options[key] for key in _TLS_FILES if key in server.options}

@@ -7,6 +7,7 @@ import psycopg
 from psycopg.conninfo import make_conninfo
 
 from catalog_core.errors import InvalidInputError
+from catalog_core.model.systems import SYSTEM_BY_SCHEME
 from catalog_core.sources.crawlers.findings import Column, Site, Table
 from catalog_core.sources.crawlers.survey import Survey, create_view
 from catalog_core.sources.servers import CONNECT_SECONDS, READ_SECONDS, Server
@@ -40,7 +41,8 @@ def connect(server: Server, database: str | None = None) -> psycopg.Connection[t
     login = {"user": server.user, "password": server.password, "dbname": database or server.path or None}
     options = {"connect_timeout": str(CONNECT_SECONDS), "application_name": "runchain", **server.options, **login}
     # With no port, libpq would take the one in PGPORT.
-    hosts = ",".join(host if re.search(r":\d+\Z", host) else f"{host}:5432" for host in server.authority.split(","))
+    port = SYSTEM_BY_SCHEME["postgres"].port
+    hosts = ",".join(host if re.search(r":\d+\Z", host) else f"{host}:{port}" for host in server.authority.split(","))
     connection = psycopg.connect(make_conninfo(f"postgresql://{hosts}", **options))
     connection.read_only = True
     return connection

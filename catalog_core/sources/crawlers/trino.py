@@ -16,7 +16,7 @@ from catalog_core.sources.servers import CONNECT_SECONDS, READ_SECONDS, Server
 def connect(server: Server, **session: Any) -> Any:
     """A password goes only over HTTPS."""
     scheme = "https" if server.password else server.options.get("protocol", "http")
-    host, port = server.host_and_port(443 if scheme == "https" else 8080)
+    host, port = server.host_and_port(443 if scheme == "https" else None)
     return Connection(
         host,
         port,

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from catalog_core import search_path
 from catalog_core.sql.cursor import Cursor
 from catalog_core.sql.drafts import HARMLESS
 from catalog_core.sql.lexer import to_text
@@ -11,8 +12,6 @@ from catalog_core.sql.names import UNKNOWN, cut, table_from_text
 from catalog_core.sql.readers.procedural import read_subqueries
 from catalog_core.sql.session import Namespace, Session
 
-# Entries of a search path that are taken to hold none of the script's permanent tables.
-_NOT_SEARCHED = {"", "$user", "pg_catalog", "pg_temp", "default"}
 _OUTLASTING = {"GLOBAL", "PERSIST", "PERSIST_ONLY", "PASSWORD", "CLUSTER", "TAG", "STATEMENT", "ROWCOUNT"}
 
 
@@ -61,7 +60,7 @@ def read_set_config(cursor: Cursor, session: Session) -> Statement:
 
 
 def _set_search_path(path: str, session: Session, local: bool) -> None:
-    entries = [entry.strip() for entry in path.split(",") if entry.strip('" ').lower() not in _NOT_SEARCHED]
+    entries = [entry for entry in search_path.entries(path) if entry.lower() != "default"]
     namespace = replace(session.namespace, schemas=tuple(table_from_text(e, session.dialect) for e in entries))
     session.local_namespace = namespace if local else None
     if not local:
