@@ -11,7 +11,7 @@ from catalog_core.api import metrics
 from catalog_core.api.auth import Editor, Reader
 from catalog_core.api.bodies import Body
 from catalog_core.api.parameters import Json, Limit, Offset
-from catalog_core.curation import decisions, edits, files
+from catalog_core.curation import decisions, edits
 from catalog_core.model.declarations import Entry, Instance, Word
 from catalog_core.sources.catalog_file import CatalogFile
 from catalog_core.store.reviews import Kind
@@ -50,7 +50,7 @@ def apply_file(editor: Editor, body: Body, name: str = "body", dry_run: bool = F
     """Apply a catalog file, sent as YAML or JSON. One with a mistake changes nothing, and is called by its `name`."""
     file = CatalogFile(body, name)
     with editor.editing() as view:
-        return files.apply_file(view, file, dry_run=dry_run, prune=prune)
+        return edits.apply_file(view, file, dry_run=dry_run, prune=prune)
 
 
 @router.get("/instances")

@@ -49,9 +49,9 @@ def apply(
 ) -> None:
     """Apply a catalog file. One with a mistake changes nothing."""
     from catalog_core.cli.loading import read_bytes
-    from catalog_core.sources.yaml_text import MAX_BYTES
+    from catalog_core.sources.text_files import MAX_YAML_BYTES
 
-    content, name = read_bytes(file, MAX_BYTES + 1), "stdin" if file == "-" else file
+    content, name = read_bytes(file, MAX_YAML_BYTES + 1), "stdin" if file == "-" else file
     show(client.apply_file(content, name=name, dry_run=dry_run, prune=prune), json)
 
 

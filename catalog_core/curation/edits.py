@@ -1,4 +1,4 @@
-"""Changes that people make one at a time."""
+"""Changes that people make: a whole catalog file, or one entry at a time."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
@@ -11,16 +11,31 @@ from catalog_core.answers.job_detail import get_job_row
 from catalog_core.answers.lookup import get_guid, get_row
 from catalog_core.answers.models.admin import Applied
 from catalog_core.curation.declaring import Declaring
-from catalog_core.errors import InvalidInputError, NotFoundError
+from catalog_core.errors import ForbiddenError, InvalidInputError, NotFoundError
 from catalog_core.identity.job_names import name_of
 from catalog_core.ingest.declared import pairs_of
 from catalog_core.model.declarations import Claim, DatasetNotes, Declaration, Edge, Entry, Instance, JobNotes
+from catalog_core.sources.catalog_file import CatalogFile
 from catalog_core.store import bindings, declarations, jobs
 from catalog_core.store.declarations import Stored
 from catalog_core.times import now, parse_time
 
 E = TypeVar("E", bound=Entry)
 Json = Mapping[str, Any]
+
+
+def apply_file(view: View, file: CatalogFile, *, dry_run: bool, prune: bool) -> Applied:
+    """With `prune`, what earlier files declared and this one does not is withdrawn."""
+    if view.caller.dag_ids is not None:
+        raise ForbiddenError("A catalog file can name any DAG, so applying one needs the right to read all of them.")
+    declaring = Declaring(view, "file")
+    earlier = declarations.list_from_files(view.connection) if prune else []
+    with file.locating_mistakes(), view.connection.begin_nested() as savepoint:
+        declaring.declare(file.declarations, earlier, keep_addresses=not prune)
+        result = declaring.result(dry_run=dry_run)
+        if dry_run:
+            savepoint.rollback()
+    return result
 
 
 def read_entry(body: Any, kind: type[E], **fixed: Any) -> E:

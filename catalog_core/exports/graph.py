@@ -86,22 +86,28 @@ def _graph(view: View, walk: Walk, depth: int) -> Graph:
         raise ForbiddenError("An export names the tasks of every DAG, so it needs the right to read all of them.")
     walk.extend(downstream=True, depth=depth).extend(downstream=False, depth=depth)
     rows = sorted((row for row in walk.rows.values() if not row.deleted_at), key=lambda r: (r.qualified_name, r.type))
-    place = {row.guid: n for n, row in enumerate(rows)} | {NOWHERE: -1}
-    hops = [hop for hop in walk.hops() if hop.source in place and hop.target in place and hop.source != hop.target]
+    rank = {row.guid: n for n, row in enumerate(rows)} | {NOWHERE: -1}
+    hops = [hop for hop in walk.hops() if hop.source in rank and hop.target in rank and hop.source != hop.target]
     jobs = load_jobs(view, (hop.job_guid for hop in hops))
     latest = history.list_latest(view.connection, jobs)
     schemas = contents.load_many(view.connection, (row.schema_digest for row in rows if row.schema_digest))
-    mappings = (pair for pair in walk.mappings if all(guid in place for guid in pair))
+    mappings = (pair for pair in walk.mappings if all(guid in rank for guid in pair))
 
     def order(hop: Hop) -> tuple[object, ...]:
         job = jobs.get(hop.job_guid)
-        return job.qualified_name if job else "", place[hop.target], place[hop.source], hop.evidence, hop.collector
+        return (
+            job.qualified_name if job else "",
+            rank[hop.target],
+            rank[hop.source],
+            hop.evidence,
+            hop.collector,
+        )
 
     return Graph(
         datasets=describe(view, rows),
         columns={row.guid: [Column(**column) for column in schemas.get(row.schema_digest, ())] for row in rows},
         hops=sorted(hops, key=order),
-        mappings=sorted(mappings, key=lambda pair: (place[pair[0]], place[pair[1]])),
+        mappings=sorted(mappings, key=lambda pair: (rank[pair[0]], rank[pair[1]])),
         jobs=jobs,
         latest_runs={run.job_guid: LatestRun(run.run_id, run.state, _link(view, run)) for run in latest},
         registry=declarations.load_registry(view.connection),

@@ -1,4 +1,4 @@
-"""Where a table keeps its files, and for how long. A table is in one place at a time."""
+"""Where a table keeps its files, and for how long. A table has one location at a time."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace

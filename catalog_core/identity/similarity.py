@@ -64,9 +64,11 @@ def clues_of(
 
 def _signs(identity: Identity, remarks: Sequence[Remark], paths: Iterable[UUID]) -> Iterator[tuple[ClueKind, UUID]]:
     place = identity.place
+    # Clues are stored, so this text must not change.
+    scope = f"Place(system={place.system!r}, environment={place.environment!r}, id={place.id!r})"
     origin = leading(remarks, "origin")
     if origin and origin.value.get("object_id"):
-        yield "object_id", key_of("object", place, origin.value["object_id"])
+        yield "object_id", key_of("object", scope, origin.value["object_id"])
     if identity.type in ("hive_table", "iceberg_table"):
         yield "qualified_name", key_of("name", identity.qualified_name)
         yield "table_name", key_of("table", place.environment, *identity.parts[-2:])
@@ -77,9 +79,9 @@ def _signs(identity: Identity, remarks: Sequence[Remark], paths: Iterable[UUID])
     # One day's shard is dropped as the next one appears.
     if _SHARD.fullmatch(identity.name):
         return
-    yield from (("location", key_of("location", place, path)) for path in paths)
+    yield from (("location", key_of("location", scope, path)) for path in paths)
     if (schema := leading(remarks, "schema")) and schema.value:
-        columns = key_of("columns", place, *sorted(column["name"].casefold() for column in schema.value))
+        columns = key_of("columns", scope, *sorted(column["name"].casefold() for column in schema.value))
         yield "columns", columns
         if origin and origin.value.get("created_at"):
             yield "created_at", key_of("created", columns, origin.value["created_at"])

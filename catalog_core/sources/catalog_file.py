@@ -11,7 +11,7 @@ import msgspec
 from catalog_core.errors import DeclarationError, InvalidInputError
 from catalog_core.model import declarations as declared
 from catalog_core.model.declarations import Declaration
-from catalog_core.sources.yaml_text import Node, read_yaml
+from catalog_core.sources.text_files import Node, read_yaml
 from catalog_core.times import parse_time
 
 SECTIONS: dict[str, type[declared.Declared]] = {

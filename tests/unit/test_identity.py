@@ -1,4 +1,5 @@
 from urllib.parse import unquote
+from uuid import UUID
 
 import pytest
 from hypothesis import given, settings
@@ -8,6 +9,7 @@ from catalog_core.addresses import is_storage
 from catalog_core.identity.locate import quote_parts
 from catalog_core.identity.names import Spelling
 from catalog_core.identity.registry import Registry
+from catalog_core.identity.similarity import clues_of
 from catalog_core.model.records import DatasetRef
 from catalog_core.model.systems import SYSTEM_BY_SCHEME
 
@@ -125,3 +127,9 @@ def test_sources_tell_paths_from_tables_as_identity_does(scheme):
 @pytest.mark.parametrize("name", SPELLINGS)
 def test_a_qualified_name_means_itself(name):
     assert Registry().resolve(Spelling.qualified(name)).identity.qualified_name == name
+
+
+def test_a_clue_keeps_the_key_that_catalogs_have_stored():
+    orders = identify(DatasetRef("postgres://db1", "shop.public.orders"), "prod")
+    [clue] = clues_of(UUID(int=1), orders, [], [UUID(int=2)], None)
+    assert (clue.kind, str(clue.clue)) == ("location", "5fe470c1-6d50-9c3a-76b9-c9999b7e4291")

@@ -7,10 +7,9 @@ from uuid import UUID
 import sqlalchemy as sa
 
 from catalog_core.answers.models.systems import Crawled
-from catalog_core.curation.crawls.known import Known, load_known, signs_of
+from catalog_core.curation.crawls.known import Known, judge, load_known, signs_of
 from catalog_core.curation.crawls.reports import Reports, aspects_of
 from catalog_core.identity.names import Identity, Spelling, key_of, split_qualified_name
-from catalog_core.identity.recreation import judge
 from catalog_core.model.declarations import Ending
 from catalog_core.model.records import Aspect, JobRef, Record
 from catalog_core.sources.crawlers.findings import Crawl, Parts, Table

@@ -1,19 +1,30 @@
-"""What the catalog holds of the tables that a crawl concerns."""
+"""What the catalog holds of the tables that a crawl concerns, and whether it finds the same ones again."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 from uuid import UUID
 
 import sqlalchemy as sa
 
 from catalog_core.identity.profiles import Remark, leading
-from catalog_core.identity.recreation import Signs
 from catalog_core.model.records import Aspect, JobRef
+from catalog_core.model.systems import SYSTEM_BY_SCHEME
 from catalog_core.store import datasets, edges, jobs, observations
 from catalog_core.store.batches import Row
 from catalog_core.store.edges import EdgeFilter
+
+Verdict = Literal["same", "rebuilt", "doubtful", "another", "unknown"]
+
+
+@dataclass(frozen=True)
+class Signs:
+    """What tells one table from another of the same name."""
+
+    object_id: str | None
+    created_at: str | None
+    columns: frozenset[str]
 
 
 @dataclass(frozen=True)
@@ -48,6 +59,26 @@ class Known:
 def signs_of(aspects: dict[Aspect, Any]) -> Signs:
     origin, columns = aspects.get("origin", {}), (column["name"].casefold() for column in aspects.get("schema", ()))
     return Signs(origin.get("object_id"), origin.get("created_at"), frozenset(columns))
+
+
+def judge(system: str, before: Signs, now: Signs, *, explained: bool) -> Verdict:
+    """Whether the table that a crawl finds under a name is the one that the last crawl found there.
+
+    A new id alone never makes another table, since every build-and-swap gives one. It is `explained` if a run wrote
+    the table in between, or if the new object was seen under another name first.
+    """
+    marks = [(a, b) for a, b in ((before.object_id, now.object_id), (before.created_at, now.created_at)) if a and b]
+    if not marks:
+        return "unknown"
+    is_reshaped = 2 * len(before.columns & now.columns) < min(len(before.columns), len(now.columns))
+    # MySQL's `TRUNCATE` changes the id and keeps the time. Times are whole seconds, so two tables can share one.
+    if marks[0][0] == marks[0][1] or (marks[-1][0] == marks[-1][1] and not is_reshaped):
+        return "same"
+    if explained:
+        return "rebuilt"
+    if is_reshaped:
+        return "another"
+    return "rebuilt" if SYSTEM_BY_SCHEME[system].rebuilds_in_place else "doubtful"
 
 
 def load_known(connection: sa.Connection, guids: Collection[UUID], collector: str) -> dict[UUID, Known]:

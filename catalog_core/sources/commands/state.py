@@ -46,9 +46,9 @@ class State:
     def note(self, finding: Finding) -> None:
         self.findings.append(_conditional(finding) if self._may_have_left else finding)
 
-    def doubt(self, places: Iterable[int]) -> None:
-        """The task can succeed without the findings at these places."""
-        for at in places:
+    def doubt(self, positions: Iterable[int]) -> None:
+        """The task can succeed without the findings at these positions."""
+        for at in positions:
             self.findings[at] = _conditional(self.findings[at])
 
     def since(self, start: int) -> range:
@@ -93,7 +93,7 @@ class State:
     ) -> None:
         """With no `condition`, follow both ways. A way that ends in failure is not how the task succeeded.
 
-        `tested` are the places of what the condition itself ran, which is free to fail if neither way does.
+        `tested` are the positions of what the condition itself ran, which is free to fail if neither way does.
         """
         if condition is not None:
             (then if condition else otherwise)()

@@ -1,7 +1,7 @@
 """The syntax tree of a script.
 
 The grammar gives the structure. It is loose on words and here-documents, so it parses an outline in which each
-character keeps its place, and those are read from the script itself.
+character keeps its position, and those are read from the script itself.
 """
 
 import re
@@ -43,7 +43,7 @@ class Node:
     raw: tree_sitter.Node
     script: str
     heredocs: Mapping[int, Heredoc]
-    """By the place of their `<<`."""
+    """By the position of their `<<`."""
 
     @property
     def type(self) -> str:
