@@ -12,7 +12,7 @@ from airflow_plugin.arguments import COMMAND, Arguments, texts_in
 from airflow_plugin.targets import overridden
 from catalog_core.masking import Masker
 from catalog_core.model.records import Action, Command, RunSql, SqlScript, SqlTarget, Transfer
-from catalog_core.places import known_partition, table_at, unnamed
+from catalog_core.partial_names import known_partition, table_at, unnamed
 from catalog_core.sources.sql_variables import with_hive_variables
 
 FindServer = Callable[[str], SqlTarget | None]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from catalog_core.model.records import SQL_FIELDS, SQL_SUFFIXES
-from catalog_core.places import UNKNOWN
+from catalog_core.partial_names import UNKNOWN
 
 Arguments = dict[str, Any]
 

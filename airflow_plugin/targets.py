@@ -24,7 +24,7 @@ from catalog_core.model.systems import (
     system_of_dialect,
     usual_scheme,
 )
-from catalog_core.places import UNKNOWN, unnamed
+from catalog_core.partial_names import UNKNOWN, unnamed
 from catalog_core.sources.servers import Server
 
 _TYPE_BY_BACKEND = {backend: kind.name for _, kind in CONNECTION_TYPES.values() for backend in kind.sqlalchemy_backends}

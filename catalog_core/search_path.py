@@ -7,7 +7,7 @@ all that is left, it stays, as a name that only the run knows. Workers import th
 import re
 from urllib.parse import parse_qsl
 
-from catalog_core.places import UNKNOWN, is_known
+from catalog_core.partial_names import UNKNOWN, is_known
 
 Schemas = tuple[str, ...]
 """Names as the server has them: with no quotes, and folded if they had none."""

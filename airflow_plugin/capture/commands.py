@@ -16,7 +16,7 @@ from airflow_plugin.capture.code import SQL_FILE_SUFFIXES, masked_file
 from catalog_core.masking import Masker, storable
 from catalog_core.model.records import Command
 from catalog_core.model.systems import SYSTEM_BY_CLIENT
-from catalog_core.places import UNKNOWN
+from catalog_core.partial_names import UNKNOWN
 
 MAX_FILE_BYTES = 256_000
 MAX_FILES = 32

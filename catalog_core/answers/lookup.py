@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from catalog_core.answers.access import View
 from catalog_core.errors import InvalidInputError, NotFoundError
-from catalog_core.identity.names import Identity, Place, Spelling
+from catalog_core.identity.names import Identity, InstanceRef, Spelling
 from catalog_core.model.records import DatasetRef
 from catalog_core.model.systems import SYSTEM_BY_SCHEME, DatasetType
 from catalog_core.store import bindings, datasets, declarations, spellings
@@ -104,7 +104,7 @@ def _from_atlas(view: View, text: str) -> Spelling | None:
     if not name or "://" in name:
         return None
     found = []
-    for place in (Place(*key) for key in datasets.count_by_instance(view.connection) if key[2] == instance):
+    for place in (InstanceRef(*key) for key in datasets.count_by_instance(view.connection) if key[2] == instance):
         system = SYSTEM_BY_SCHEME[place.system]
         parts = name.split(".", max(system.levels - 1, 0))
         found.append(Identity(system.type, place, tuple(parts)).qualified_name)

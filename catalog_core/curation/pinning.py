@@ -95,10 +95,10 @@ class Pinner:
         as_uri = Spelling(DatasetRef(without_credentials(named)), self._view.environment)
         if spelling := next((s for s in (*known, as_uri) if self._names.history(s)), None):
             return spelling
-        place, parts = split_qualified_name(named)
-        is_whole = place.id and all(parts) and (parts or place.system == "logical")
+        instance, parts = split_qualified_name(named)
+        is_whole = instance.id and all(parts) and (parts or instance.system == "logical")
         # In an asset's URI, the host stands where the environment should.
-        if place.system not in SYSTEM_BY_SCHEME or not is_whole or {":", "@"} & set(place.environment):
+        if instance.system not in SYSTEM_BY_SCHEME or not is_whole or {":", "@"} & set(instance.environment):
             cause = "No dataset has this name. Write a new one like postgres://prod/orders-db/shop/public/orders."
             raise DeclarationError(cause, declaration, near=named)
         return known[0]

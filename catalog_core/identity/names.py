@@ -39,7 +39,7 @@ class Spelling(Value, frozen=True, cache_hash=True):
 
 
 @dataclass(frozen=True)
-class Place:
+class InstanceRef:
     """One server, account, bucket or file: a registered instance, or a provisional one named after its address."""
 
     system: str
@@ -52,12 +52,12 @@ class Identity:
     """A dataset's name, normalised: every spelling of one dataset gives an equal value."""
 
     type: DatasetType
-    place: Place
+    instance: InstanceRef
     parts: tuple[str, ...]
 
     @property
     def qualified_name(self) -> str:
-        return _join(self.place.system, self.place.environment, self.place.id, *self.parts)
+        return _join(self.instance.system, self.instance.environment, self.instance.id, *self.parts)
 
     @property
     def key(self) -> UUID:
@@ -66,18 +66,18 @@ class Identity:
 
     @property
     def name(self) -> str:
-        return self.parts[-1] if self.parts else self.place.id
+        return self.parts[-1] if self.parts else self.instance.id
 
     @property
     def path(self) -> str:
         """The name within its instance, as people write it."""
-        return ("/" if self.type in ("storage_path", "report") else ".").join(self.parts) or self.place.id
+        return ("/" if self.type in ("storage_path", "report") else ".").join(self.parts) or self.instance.id
 
 
-def split_qualified_name(name: str) -> tuple[Place, tuple[str, ...]]:
+def split_qualified_name(name: str) -> tuple[InstanceRef, tuple[str, ...]]:
     system, _, rest = name.partition("://")
     environment, instance, *parts = (unquote(part) for part in (rest if "/" in rest else f"{rest}/").split("/"))
-    return Place(system.lower(), environment, instance), tuple(parts)
+    return InstanceRef(system.lower(), environment, instance), tuple(parts)
 
 
 def logical_qualified_name(name: str, environment: str) -> str:

@@ -9,7 +9,7 @@ from typing import Literal
 from catalog_core.errors import DeclarationError
 from catalog_core.identity.job_names import JobRenames
 from catalog_core.identity.locate import Located, locate
-from catalog_core.identity.names import Identity, Place, Spelling, split_qualified_name
+from catalog_core.identity.names import Identity, InstanceRef, Spelling, split_qualified_name
 from catalog_core.identity.normalise import Parts, Rules
 from catalog_core.model.declarations import Claim, Declaration, Instance, JobRename, Migration, Policy, ScopedAddress
 from catalog_core.model.records import DatasetRef
@@ -68,25 +68,25 @@ class Registry:
     def _resolve(self, spelling: Spelling) -> Resolution:
         ref = spelling.ref
         if ref.spelled == "qualified":
-            place, written = split_qualified_name(ref.namespace)
-            located = _place_as_address(place)
-            instance = self._at_place(place) or self._claimant(located, spelling)
+            instance_ref, written = split_qualified_name(ref.namespace)
+            located = _as_address(instance_ref)
+            instance = self._registered(instance_ref) or self._claimant(located, spelling)
             rules = _rules(instance, located.system)
-            parts, environment = rules.cased(list(written)), place.environment
+            parts, environment = rules.cased(list(written)), instance_ref.environment
         else:
             located = locate(ref)
             instance = self._claimant(located, spelling)
             rules = _rules(instance, located.system)
             parts, environment = rules.parts_of(located, ref), spelling.environment
-        place = _place(instance) if instance else Place(located.system.name, environment, located.host)
+        instance_ref = _ref_of(instance) if instance else InstanceRef(located.system.name, environment, located.host)
         type = "iceberg_table" if ref.kind == "iceberg" and rules.system.levels else rules.system.type
-        identity, retired_at = self._migrated(Identity(type, place, parts.folded))
+        identity, retired_at = self._migrated(Identity(type, instance_ref, parts.folded))
 
         needs_instance = not instance and type not in ("report", "logical_dataset")
         state: State = "temporary" if ref.temporary or rules.is_temporary(parts.folded) else "bound"
         return Resolution(
             identity=identity,
-            twin=self._migrated(Identity(type, place, parts.twin))[0] if parts.twin else None,
+            twin=self._migrated(Identity(type, instance_ref, parts.twin))[0] if parts.twin else None,
             state="quarantined" if needs_instance and self.strict and not retired_at else state,
             method=_method(instance, rules, parts, retired_at),
             unregistered=located.address if needs_instance else None,
@@ -115,9 +115,9 @@ class Registry:
         connection = spelling.ref.connection
         return self.find_by_connection(connection, spelling.job_namespace) if connection else None
 
-    def _at_place(self, place: Place) -> Instance | None:
-        instance = self.instances.get(place.id)
-        return instance if instance and _place(instance) == place else None
+    def _registered(self, instance_ref: InstanceRef) -> Instance | None:
+        instance = self.instances.get(instance_ref.id)
+        return instance if instance and _ref_of(instance) == instance_ref else None
 
     def _migrated(self, identity: Identity) -> tuple[Identity, datetime | None]:
         retired_at = None
@@ -175,8 +175,8 @@ class Registry:
         parts = [part for part in located.path.split("/") if part]
         if instance := self._claims.get((located.address, None)):
             return _root(instance, parts)
-        place = Place(located.system.name, migration.environment or "", located.host)
-        return Identity(located.system.type, place, Rules.of(located.system).cased(parts).folded)
+        instance_ref = InstanceRef(located.system.name, migration.environment or "", located.host)
+        return Identity(located.system.type, instance_ref, Rules.of(located.system).cased(parts).folded)
 
 
 def system_of(instance: Instance) -> System:
@@ -205,12 +205,12 @@ def _text(address: str | ScopedAddress) -> str:
     return address.address if isinstance(address, ScopedAddress) else address
 
 
-def _place(instance: Instance) -> Place:
-    return Place(system_of(instance).name, instance.environment or "", instance.id)
+def _ref_of(instance: Instance) -> InstanceRef:
+    return InstanceRef(system_of(instance).name, instance.environment or "", instance.id)
 
 
-def _place_as_address(place: Place) -> Located:
-    return Located(SYSTEM_BY_SCHEME.get(place.system, OTHER), place.id, "", "")
+def _as_address(instance_ref: InstanceRef) -> Located:
+    return Located(SYSTEM_BY_SCHEME.get(instance_ref.system, OTHER), instance_ref.id, "", "")
 
 
 def _rules(instance: Instance | None, otherwise: System) -> Rules:
@@ -224,15 +224,15 @@ def _rules(instance: Instance | None, otherwise: System) -> Rules:
 
 
 def _root(instance: Instance, parts: list[str]) -> Identity:
-    return Identity(system_of(instance).type, _place(instance), _rules(instance, OTHER).cased(parts).folded)
+    return Identity(system_of(instance).type, _ref_of(instance), _rules(instance, OTHER).cased(parts).folded)
 
 
 def _rebased(identity: Identity, old: Identity, new: Identity) -> Identity | None:
     """The same name under `new`, if it lies under `old`."""
-    if identity.place != old.place or identity.parts[: len(old.parts)] != old.parts:
+    if identity.instance != old.instance or identity.parts[: len(old.parts)] != old.parts:
         return None
     type = identity.type if old.type == new.type else new.type
-    return Identity(type, new.place, new.parts + identity.parts[len(old.parts) :])
+    return Identity(type, new.instance, new.parts + identity.parts[len(old.parts) :])
 
 
 def _method(instance: Instance | None, rules: Rules, parts: Parts, retired_at: datetime | None) -> str:

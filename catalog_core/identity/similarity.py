@@ -63,19 +63,19 @@ def clues_of(
 
 
 def _signs(identity: Identity, remarks: Sequence[Remark], paths: Iterable[UUID]) -> Iterator[tuple[ClueKind, UUID]]:
-    place = identity.place
+    instance = identity.instance
     # Clues are stored, so this text must not change.
-    scope = f"Place(system={place.system!r}, environment={place.environment!r}, id={place.id!r})"
+    scope = f"Place(system={instance.system!r}, environment={instance.environment!r}, id={instance.id!r})"
     origin = leading(remarks, "origin")
     if origin and origin.value.get("object_id"):
         yield "object_id", key_of("object", scope, origin.value["object_id"])
     if identity.type in ("hive_table", "iceberg_table"):
         yield "qualified_name", key_of("name", identity.qualified_name)
-        yield "table_name", key_of("table", place.environment, *identity.parts[-2:])
-    if SYSTEM_BY_SCHEME[place.system].federates:
-        yield "engine_name", key_of("table", place.environment, *identity.parts[-2:])
+        yield "table_name", key_of("table", instance.environment, *identity.parts[-2:])
+    if SYSTEM_BY_SCHEME[instance.system].federates:
+        yield "engine_name", key_of("table", instance.environment, *identity.parts[-2:])
     if identity.type == "storage_path" and (table := _table_in_warehouse(identity.parts)):
-        yield "folder_name", key_of("table", place.environment, *table)
+        yield "folder_name", key_of("table", instance.environment, *table)
     # One day's shard is dropped as the next one appears.
     if _SHARD.fullmatch(identity.name):
         return

@@ -94,7 +94,7 @@ def ask_about_job_renames(connection: sa.Connection, guids: Collection[UUID], ne
 
 
 def _address_question(spelling: Spelling, resolution: Resolution) -> Question:
-    place, address = resolution.identity.place, str(resolution.unregistered)
+    place, address = resolution.identity.instance, str(resolution.unregistered)
     fate = "are quarantined" if resolution.state == "quarantined" else "are filed under a provisional instance"
     proposal = declared.Instance(
         id=place.id[-_MAX_ID:] or place.system, system=place.system, environment=place.environment, addresses=(address,)

@@ -137,7 +137,7 @@ class _Draft:
         return "\n".join(words).casefold()
 
     def row(self) -> Values:
-        identity, place = self.identity, self.identity.place
+        identity, place = self.identity, self.identity.instance
         return {
             "guid": self.guid,
             "type": identity.type,

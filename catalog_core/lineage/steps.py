@@ -11,7 +11,7 @@ from catalog_core.identity.locate import locate, quote_parts
 from catalog_core.lineage.partitions import partition_of
 from catalog_core.model.records import DatasetRef, Lifecycle, Slice, Spelled, SqlScript, SqlTarget, Value
 from catalog_core.model.systems import system_of_dialect
-from catalog_core.places import path_at, unnamed
+from catalog_core.partial_names import path_at, unnamed
 
 Mode = sql.WriteMode | Literal["drop", "rename"]
 

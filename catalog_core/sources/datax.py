@@ -15,7 +15,7 @@ from catalog_core.addresses import without_credentials
 from catalog_core.errors import InvalidInputError
 from catalog_core.model.records import DATAX, Action, DatasetRef, RunSql, SqlScript, SqlTarget, Transfer
 from catalog_core.model.systems import SYSTEM_BY_SCHEME, dialect_of_scheme
-from catalog_core.places import UNKNOWN, is_known, on_host, path_at, table_at, unnamed
+from catalog_core.partial_names import UNKNOWN, is_known, on_host, path_at, table_at, unnamed
 
 MAX_TABLES = 1_024
 

@@ -8,7 +8,7 @@ from catalog_core.addresses import web_link, without_credentials
 from catalog_core.errors import InvalidInputError
 from catalog_core.masking import Masker, cut
 from catalog_core.model.records import ERROR, EngineRun, Excerpt, Load
-from catalog_core.places import known_partition
+from catalog_core.partial_names import known_partition
 
 MAX_LINE_LENGTH = 4_000
 MAX_EXCERPT_LENGTH = 1_000

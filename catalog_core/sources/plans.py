@@ -10,7 +10,7 @@ import psycopg
 from catalog_core.model.records import DatasetRef, Output, SqlScript, SqlTarget
 from catalog_core.sources.crawlers import postgres
 from catalog_core.sources.crawlers.findings import Parts
-from catalog_core.sources.crawlers.survey import quoted
+from catalog_core.sources.crawlers.inventory import quoted
 from catalog_core.sources.servers import Server
 from catalog_core.sql.plannable import Plannable, plannable_writes
 

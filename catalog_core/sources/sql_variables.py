@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from catalog_core.places import UNKNOWN
+from catalog_core.partial_names import UNKNOWN
 
 _MAX_VALUE_LENGTH = 4_096
 _HIVE_VARIABLE = re.compile(r"\$\{(?:(hivevar|hiveconf):)?([\w.-]+)\}")

@@ -39,7 +39,7 @@ class Comparison:
         found = self._by_identity(crawl.tables)
         histories = bindings.load(connection, (identity.key for identity in found))
         guids = {name: history[-1].guid for name, history in histories.items()}
-        earlier = crawled.list_guids(connection, crawl.collector, site.identity.place)
+        earlier = crawled.list_guids(connection, crawl.collector, site.identity.instance)
         known = load_known(connection, {*guids.values(), *earlier}, crawl.collector)
         self._earlier_ids = {one.signs.object_id for one in known.values()} - {None}
         for identity, table in found.items():
@@ -49,7 +49,7 @@ class Comparison:
         if crawl.gaps:
             self.outcome.notes.append("The crawl is partial, so nothing is marked deleted. Mend or exclude the rest.")
         elif not site.retired_at:
-            named = Identity(site.identity.type, site.identity.place, crawl.site.root).qualified_name
+            named = Identity(site.identity.type, site.identity.instance, crawl.site.root).qualified_name
             root = self._registry.resolve(Spelling.qualified(named)).identity
             self._find_vanished(root, [known[guid] for guid in earlier if self._covers(root, known[guid])], found)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from catalog_core.errors import RunchainError
 from catalog_core.model.records import Action
-from catalog_core.places import UNKNOWN, is_known
+from catalog_core.partial_names import UNKNOWN, is_known
 
 Finding = Action | str
 """Something that a command does, or a sentence on what cannot be seen of it."""

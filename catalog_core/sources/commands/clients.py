@@ -11,7 +11,7 @@ from catalog_core import search_path
 from catalog_core.addresses import without_credentials
 from catalog_core.model.records import RunSql, SqlScript, SqlTarget
 from catalog_core.model.systems import System
-from catalog_core.places import UNKNOWN, is_known, on_host, unnamed
+from catalog_core.partial_names import UNKNOWN, is_known, on_host, unnamed
 from catalog_core.sources.commands.calls import OPERAND, Call, Finding, UnreadableError, options_in
 from catalog_core.sources.sql_variables import with_hive_variables, with_psql_variables
 

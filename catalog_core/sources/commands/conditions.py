@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from catalog_core.places import is_known
+from catalog_core.partial_names import is_known
 
 _COMPARISONS = {f"-{name}": getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")}
 _NUMBER = re.compile(r"-?\d{1,18}")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from catalog_core.places import UNKNOWN, is_known
+from catalog_core.partial_names import UNKNOWN, is_known
 from catalog_core.sources.commands.calls import OPERAND, Call, UnreadableError, options_in, shown
 from catalog_core.sources.commands.conditions import holds
 from catalog_core.sources.commands.launchers import HARMLESS, SHELLS, SSH, Launcher, after_options, launched

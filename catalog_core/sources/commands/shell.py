@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
-from catalog_core.places import UNKNOWN
+from catalog_core.partial_names import UNKNOWN
 from catalog_core.sources.commands.calls import UnreadableError
 from catalog_core.sources.commands.conditions import holds, matches, negated
 from catalog_core.sources.commands.programs import Programs

@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from catalog_core.places import UNKNOWN
+from catalog_core.partial_names import UNKNOWN
 from catalog_core.sources.commands.calls import Finding, UnreadableError
 from catalog_core.sources.commands.words import Variables
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 from catalog_core.model.records import DATAX, Transfer
 from catalog_core.model.systems import SYSTEM_BY_CLIENT
-from catalog_core.places import is_known, path_at, unnamed
+from catalog_core.partial_names import is_known, path_at, unnamed
 from catalog_core.sources.commands.calls import OPERAND, Call, Finding, UnreadableError, options_in, shown
 from catalog_core.sources.commands.clients import Client, Usage
 from catalog_core.sources.datax import read_job

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
-from catalog_core.places import UNKNOWN, is_known
+from catalog_core.partial_names import UNKNOWN, is_known
 from catalog_core.sources.commands.calls import UnreadableError
 
 MAX_LENGTH = 2_000_000

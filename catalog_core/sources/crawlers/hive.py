@@ -12,14 +12,14 @@ from thrift.transport.TTransport import TBufferedTransport
 
 from catalog_core.model.records import DatasetRef
 from catalog_core.sources.crawlers.findings import Column, Parts, Site, Table
-from catalog_core.sources.crawlers.survey import Survey, create_view, quoted
+from catalog_core.sources.crawlers.inventory import Inventory, create_view, quoted
 from catalog_core.sources.servers import CONNECT_SECONDS, READ_SECONDS, Server
 
 # Without this, Hive 3 withholds its insert-only tables.
 _CAPABILITIES = ClientCapabilities([ClientCapability.INSERT_ONLY_TABLES])
 
 
-def read(server: Server, survey: Survey) -> Site:
+def read(server: Server, inventory: Inventory) -> Site:
     with closing(_open(server)) as transport:
         client = Client(TBinaryProtocol(transport))
 
@@ -30,7 +30,7 @@ def read(server: Server, survey: Survey) -> Site:
         # Listing the tables of a database that does not exist is no error, so it is asked for by name.
         root = (client.get_database(server.path).name,) if server.path else ()
         databases = root or client.get_all_databases()
-        survey.visit([(database, name) for database in databases for name in client.get_all_tables(database)], table)
+        inventory.visit([(database, name) for database in databases for name in client.get_all_tables(database)], table)
     return Site(server.address, root)
 
 

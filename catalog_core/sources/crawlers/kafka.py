@@ -8,7 +8,7 @@ from confluent_kafka import KafkaException, TopicCollection
 from confluent_kafka.admin import AdminClient
 
 from catalog_core.sources.crawlers.findings import Site, Table
-from catalog_core.sources.crawlers.survey import Survey
+from catalog_core.sources.crawlers.inventory import Inventory
 from catalog_core.sources.servers import CONNECT_SECONDS, Server
 
 _NO_ID = "A" * 22
@@ -44,13 +44,13 @@ class Cluster:
         self._complaints = self._complaints or [complaint]
 
 
-def read(server: Server, survey: Survey) -> Site:
+def read(server: Server, inventory: Inventory) -> Site:
     cluster = Cluster(server)
     admin = AdminClient(cluster.config)
     metadata = cluster.metadata(admin)
     topics = [name for name in metadata.topics if not name.startswith("__")]
     ids = _ids(admin, topics) if topics and metadata.controller_id in metadata.brokers else {}
-    survey.take(Table((name,), object_id=ids.get(name)) for name in topics)
+    inventory.take(Table((name,), object_id=ids.get(name)) for name in topics)
     return Site(server.address)
 
 

@@ -9,7 +9,7 @@ import pymysql
 from catalog_core.errors import InvalidInputError
 from catalog_core.model.systems import CRAWLERS
 from catalog_core.sources.crawlers.findings import Column, Parts, Site, Table
-from catalog_core.sources.crawlers.survey import Survey, create_view
+from catalog_core.sources.crawlers.inventory import Inventory, create_view
 from catalog_core.sources.servers import CONNECT_SECONDS, READ_SECONDS, Server
 
 _TLS_FILES = CRAWLERS["mysql"].extras
@@ -24,7 +24,7 @@ _COLUMNS = (
 )
 
 
-def read(server: Server, survey: Survey) -> Site:
+def read(server: Server, inventory: Inventory) -> Site:
     with _connect(server) as connection, connection.cursor() as cursor:
 
         def select(query: str) -> list[tuple[Parts, tuple[Any, ...]]]:
@@ -47,7 +47,7 @@ def read(server: Server, survey: Survey) -> Site:
         created_at = created_at and created_at.replace(tzinfo=timezone.utc)
         return Table(parts, tuple(columns[parts]), comment, object_id=ids.get("/".join(parts)), created_at=created_at)
 
-    survey.visit(listed, table)
+    inventory.visit(listed, table)
     return Site(server.address, server.parts)
 
 

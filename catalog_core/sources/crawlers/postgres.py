@@ -9,7 +9,7 @@ from psycopg.conninfo import make_conninfo
 from catalog_core.errors import InvalidInputError
 from catalog_core.model.systems import SYSTEM_BY_SCHEME
 from catalog_core.sources.crawlers.findings import Column, Site, Table
-from catalog_core.sources.crawlers.survey import Survey, create_view
+from catalog_core.sources.crawlers.inventory import Inventory, create_view
 from catalog_core.sources.servers import CONNECT_SECONDS, READ_SECONDS, Server
 
 # Unlike information_schema, these catalogs list what the role has no right to. Partitions are part of their table.
@@ -48,15 +48,15 @@ def connect(server: Server, database: str | None = None) -> psycopg.Connection[t
     return connection
 
 
-def read(server: Server, survey: Survey) -> Site:
+def read(server: Server, inventory: Inventory) -> Site:
     with connect(server) as connection:
         # A partition that is detached between the two queries must be in one of them.
         connection.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
         # With no search path, views are spelled with the schema of every table.
         connection.execute(f"SET LOCAL search_path = ''; SET LOCAL statement_timeout = '{READ_SECONDS}s'")
         database, rows = connection.info.dbname, connection.execute(_TABLES).fetchall()
-        survey.partitions += [(database, *names) for names in connection.execute(_PARTITIONS)]
-    survey.take(_table(database, *row) for row in rows)
+        inventory.partitions += [(database, *names) for names in connection.execute(_PARTITIONS)]
+    inventory.take(_table(database, *row) for row in rows)
     return Site(server.address, (database,))
 
 

@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 
 from catalog_core.errors import InvalidInputError
 from catalog_core.sources.crawlers.findings import Column, Parts, Site, Table
-from catalog_core.sources.crawlers.survey import Survey
+from catalog_core.sources.crawlers.inventory import Inventory
 from catalog_core.sources.servers import CONNECT_SECONDS, Server
 
 _TABLES = r"""
@@ -20,10 +20,10 @@ _WRITE_VERSION = slice(18, 19)
 _WRITE_AHEAD = b"\x02"
 
 
-def read(server: Server, survey: Survey) -> Site:
+def read(server: Server, inventory: Inventory) -> Site:
     path = _find(server)
     with (
-        only_reading(path, survey) as options,
+        only_reading(path, inventory) as options,
         closing(sqlite3.connect(f"{path.as_uri()}?{urlencode(options)}", CONNECT_SECONDS, uri=True)) as connection,
     ):
         definitions: dict[Parts, str | None] = {(name,): sql for name, sql in connection.execute(_TABLES)}
@@ -32,12 +32,12 @@ def read(server: Server, survey: Survey) -> Site:
             columns = tuple(Column(*row) for row in connection.execute(_COLUMNS, parts))
             return Table(parts, columns, definition=definitions[parts])
 
-        survey.visit(definitions, table)
+        inventory.visit(definitions, table)
     return Site(f"sqlite://{path}")
 
 
 @contextmanager
-def only_reading(path: Path, survey: Survey) -> Iterator[dict[str, str]]:
+def only_reading(path: Path, inventory: Inventory) -> Iterator[dict[str, str]]:
     """Yield the options with which SQLite opens the file and makes no other.
 
     Even a reader makes the two side files of a write-ahead log, and the owner may have no right to write to ours.
@@ -52,7 +52,7 @@ def only_reading(path: Path, survey: Survey) -> Iterator[dict[str, str]]:
     written = path.stat().st_mtime_ns
     yield {"mode": "ro", "immutable": "1"}
     if path.stat().st_mtime_ns != written:
-        survey.gaps.append(f"{path} changed as it was read.")
+        inventory.gaps.append(f"{path} changed as it was read.")
 
 
 def _uses_log(path: Path) -> bool:

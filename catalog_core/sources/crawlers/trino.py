@@ -9,7 +9,7 @@ from trino.dbapi import Connection
 
 from catalog_core.errors import InvalidInputError
 from catalog_core.sources.crawlers.findings import Column, Parts, Site, Table
-from catalog_core.sources.crawlers.survey import Survey, create_view, quoted
+from catalog_core.sources.crawlers.inventory import Inventory, create_view, quoted
 from catalog_core.sources.servers import CONNECT_SECONDS, READ_SECONDS, Server
 
 
@@ -30,7 +30,7 @@ def connect(server: Server, **session: Any) -> Any:
     )
 
 
-def read(server: Server, survey: Survey) -> Site:
+def read(server: Server, inventory: Inventory) -> Site:
     root = tuple(part.lower() for part in server.parts)
     if len(root) not in (1, 2):
         raise InvalidInputError("Name a catalog, and a schema if you like: trino://user@host:8080/catalog/schema.")
@@ -60,7 +60,7 @@ def read(server: Server, survey: Survey) -> Site:
         definition = create_view(parts, columns[parts], queries.get(parts, [None])[0])
         return Table(parts, tuple(columns[parts]), comments.get(parts, [None])[0], definition=definition)
 
-    survey.visit(listed, table)
+    inventory.visit(listed, table)
     return Site(server.address, root)
 
 

@@ -16,7 +16,7 @@ Progress = Callable[[int, int], object]
 _MAX_FAILURES_IN_A_ROW = 10
 
 
-class Survey:
+class Inventory:
     def __init__(self, server: Server, patterns: Patterns, progress: Progress) -> None:
         self.tables: list[Table] = []
         self.partitions: list[Parts] = []
