@@ -11,10 +11,10 @@ from catalog_core.answers.lookup import Names, ends_in, get_guid, get_row
 from catalog_core.errors import DeclarationError, InvalidInputError, NotFoundError
 from catalog_core.identity.names import Identity, Spelling, logical_qualified_name, split_qualified_name
 from catalog_core.identity.registry import system_of
-from catalog_core.identity.systems import SYSTEM_BY_SCHEME
 from catalog_core.model import declarations as declared
 from catalog_core.model.declarations import Declaration, Named, ScopedAddress
 from catalog_core.model.records import DatasetRef
+from catalog_core.model.systems import SYSTEM_BY_SCHEME
 from catalog_core.times import EPOCH, NEVER
 
 
@@ -95,10 +95,10 @@ class Pinner:
         as_uri = Spelling(DatasetRef(without_credentials(named)), self._view.environment)
         if spelling := next((s for s in (*known, as_uri) if self._names.history(s)), None):
             return spelling
-        place, parts = split_qualified_name(named)
-        is_whole = place.id and all(parts) and (parts or place.system == "logical")
+        instance, parts = split_qualified_name(named)
+        is_whole = instance.id and all(parts) and (parts or instance.system == "logical")
         # In an asset's URI, the host stands where the environment should.
-        if place.system not in SYSTEM_BY_SCHEME or not is_whole or {":", "@"} & set(place.environment):
+        if instance.system not in SYSTEM_BY_SCHEME or not is_whole or {":", "@"} & set(instance.environment):
             cause = "No dataset has this name. Write a new one like postgres://prod/orders-db/shop/public/orders."
             raise DeclarationError(cause, declaration, near=named)
         return known[0]

@@ -9,6 +9,7 @@ from uuid import UUID
 
 from catalog_core.identity.names import Identity, key_of
 from catalog_core.identity.profiles import Remark, leading
+from catalog_core.model.systems import SYSTEM_BY_SCHEME
 from catalog_core.times import ALWAYS
 
 ClueKind = Literal[
@@ -41,7 +42,6 @@ LIKENESS: dict[ClueKind, str] = {
 """The clues that suggest a rename."""
 
 _SHARD = re.compile(r".*(?:19|20)\d\d[-_]?\d\d(?:[-_]?\d\d)*")
-_ENGINES = ("trino", "athena")
 
 
 @dataclass(frozen=True)
@@ -63,23 +63,25 @@ def clues_of(
 
 
 def _signs(identity: Identity, remarks: Sequence[Remark], paths: Iterable[UUID]) -> Iterator[tuple[ClueKind, UUID]]:
-    place = identity.place
+    instance = identity.instance
+    # Clues are stored, so this text must not change.
+    scope = f"Place(system={instance.system!r}, environment={instance.environment!r}, id={instance.id!r})"
     origin = leading(remarks, "origin")
     if origin and origin.value.get("object_id"):
-        yield "object_id", key_of("object", place, origin.value["object_id"])
+        yield "object_id", key_of("object", scope, origin.value["object_id"])
     if identity.type in ("hive_table", "iceberg_table"):
         yield "qualified_name", key_of("name", identity.qualified_name)
-        yield "table_name", key_of("table", place.environment, *identity.parts[-2:])
-    if place.system in _ENGINES:
-        yield "engine_name", key_of("table", place.environment, *identity.parts[-2:])
+        yield "table_name", key_of("table", instance.environment, *identity.parts[-2:])
+    if SYSTEM_BY_SCHEME[instance.system].federates:
+        yield "engine_name", key_of("table", instance.environment, *identity.parts[-2:])
     if identity.type == "storage_path" and (table := _table_in_warehouse(identity.parts)):
-        yield "folder_name", key_of("table", place.environment, *table)
+        yield "folder_name", key_of("table", instance.environment, *table)
     # One day's shard is dropped as the next one appears.
     if _SHARD.fullmatch(identity.name):
         return
-    yield from (("location", key_of("location", place, path)) for path in paths)
+    yield from (("location", key_of("location", scope, path)) for path in paths)
     if (schema := leading(remarks, "schema")) and schema.value:
-        columns = key_of("columns", place, *sorted(column["name"].casefold() for column in schema.value))
+        columns = key_of("columns", scope, *sorted(column["name"].casefold() for column in schema.value))
         yield "columns", columns
         if origin and origin.value.get("created_at"):
             yield "created_at", key_of("created", columns, origin.value["created_at"])

@@ -11,14 +11,13 @@ from catalog_core import sql
 from catalog_core.content import Contents
 from catalog_core.lineage.steps import Step, StepWrite, step_of
 from catalog_core.model.records import BulkLoad, DatasetRef, SqlTarget, Statement, StatementStatus, Value
+from catalog_core.model.systems import system_of_dialect
 
 Outcome = Literal["committed", "presumed", "unknown", "not_written"]
 STRONGEST_FIRST: tuple[Outcome, ...] = ("committed", "presumed", "unknown", "not_written")
 HELD: tuple[Outcome, ...] = ("committed", "presumed")
 EntryKind = Literal["statement", "load", "transfer"]
 
-# Elsewhere a rejected statement can leave part of its work behind.
-_ATOMIC_DIALECTS = ("postgres", "sqlite")
 # Python's sqlite3 opens a transaction only before one of these. Until then each statement commits.
 _OPEN_SQLITE_TRANSACTION = ("INSERT", "UPDATE", "DELETE", "REPLACE")
 
@@ -114,7 +113,7 @@ def _outcome(
     if end == "committed" or (end == "autocommitted" and is_done):
         # A transaction can outlive a statement that failed half way through its rows.
         return "committed" if is_done else "unknown"
-    if operation.target.dialect not in _ATOMIC_DIALECTS:
+    if not system_of_dialect(operation.target.dialect).atomic:
         return "unknown"
     if end == "rolled_back":
         return "not_written"

@@ -6,9 +6,9 @@ from uuid import UUID
 
 from pydantic import BaseModel, ConfigDict, computed_field
 
-from catalog_core.identity.systems import DatasetType
 from catalog_core.model.notices import Conclusion
 from catalog_core.model.records import RunState
+from catalog_core.model.systems import DatasetType
 
 
 class Model(BaseModel):
