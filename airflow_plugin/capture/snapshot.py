@@ -17,12 +17,16 @@ from uuid import UUID
 from catalog_core.addresses import without_credentials
 from catalog_core.masking import MASK, MAX_DEPTH, Masker, storable
 from catalog_core.model.records import SQL_FIELDS, Section, Setting
+from catalog_core.model.systems import SYSTEMS
 
 MAX_VALUES = 2_000
 """In one field, param or conf key."""
 
 _TASK_SETTINGS = ("pool", "queue", "executor", "executor_config", "retries", "execution_timeout", "trigger_rule")
-_FILE_TYPES = ("sqlite", "duckdb", "fs")
+_FILE_TYPES = (
+    "fs",
+    *(kind.name for system in SYSTEMS if system.instance == "file" for kind in system.connection_types),
+)
 _WEB_PATH = re.compile(r"(?:https?://|wss?://|(?=\w))[\w.\[\]:-]+(?<!:)/(.+)", re.IGNORECASE | re.DOTALL)
 
 

@@ -20,7 +20,7 @@ from catalog_core.catalog import Catalog
 from catalog_core.errors import InvalidInputError
 from catalog_core.evidence.reader import Reader
 from catalog_core.masking import Masker
-from catalog_core.model.notices import notice
+from catalog_core.model.notices import UnreadableError, notice
 from catalog_core.model.records import RunError, RunReport
 from catalog_core.runs.facts import RunFacts
 from catalog_core.sources.engine_logs import LogPattern, patterns_in, read_log
@@ -39,10 +39,6 @@ _SETTLING = timedelta(seconds=2)
 _PATIENCE = timedelta(minutes=2)
 _RETRY = timedelta(seconds=20)
 _MAX_AGE = timedelta(days=7)
-
-
-class _UnreadableError(Exception):
-    """Its argument is the blind spot that this leaves."""
 
 
 @dataclass
@@ -83,8 +79,8 @@ class TaskLogs:
         )
         try:
             task_log, conf = _fetch(run_id)
-        except _UnreadableError as error:
-            return replace(report, notices=error.args) if now() > facts.ended + _PATIENCE else None
+        except UnreadableError as error:
+            return replace(report, notices=(error.notice,)) if now() > facts.ended + _PATIENCE else None
         # Airflow has masked what it knew to be secret. It does not know of those in a DAG run's conf.
         secrets, sensitive_keys = compat.known_secrets()
         masker = Masker(secrets, sensitive_keys, inferred=Masker((), sensitive_keys).secrets_in(conf))
@@ -125,18 +121,18 @@ def _fetch(run_id: str) -> tuple[TaskLog, Any]:
             queries = (select(model).where(column == UUID(run_id)) for model, column in compat.attempt_tables())
             rows = (session.scalar(query.execution_options(**compat.ALL_ATTEMPTS)) for query in queries)
             if (attempt := next(filter(None, rows), None)) is None:
-                raise _UnreadableError(notice("log_gone"))
+                raise UnreadableError(notice("log_gone"))
             conf, reader = attempt.dag_run.conf, TaskLogReader()
             if compat.local_log_bytes(reader, attempt) > MAX_LOCAL_BYTES:
-                raise _UnreadableError(notice("log_too_large", size=MAX_LOCAL_BYTES >> 20))
+                raise UnreadableError(notice("log_too_large", size=MAX_LOCAL_BYTES >> 20))
             messages, _ = reader.read_log_chunks(attempt, attempt.try_number, {"end_of_log": False})
         task_log = task_log_of(messages)
-    except (_UnreadableError, SQLAlchemyError):
+    except (UnreadableError, SQLAlchemyError):
         raise
     except Exception as error:  # A log handler can fail in any way, and one log must not hold up the rest.
-        raise _UnreadableError(notice("log_unreadable", error=type(error).__name__)) from error
+        raise UnreadableError(notice("log_unreadable", error=type(error).__name__)) from error
     if not task_log.lines:
-        raise _UnreadableError(notice("log_missing"))
+        raise UnreadableError(notice("log_missing"))
     return task_log, conf
 
 

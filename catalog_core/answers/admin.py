@@ -17,7 +17,11 @@ Wanted = reviews.Status | Literal["all"]
 
 def list_reviews(view: View, kind: reviews.Kind | None, status: Wanted, limit: int, offset: int) -> ReviewPage:
     rows = visible_reviews(view, kind, status)
-    return ReviewPage(reviews=[Review(**row._mapping) for row in rows[offset : offset + limit]], total=len(rows))
+    return ReviewPage(reviews=[review_of(view, row) for row in rows[offset : offset + limit]], total=len(rows))
+
+
+def review_of(view: View, row: Row) -> Review:
+    return Review(**{**row._mapping, "summary": view.say(reviews.summary_of(row))})
 
 
 def visible_reviews(view: View, kind: reviews.Kind | None, status: Wanted) -> list[Row]:

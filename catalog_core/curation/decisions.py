@@ -7,8 +7,8 @@ from uuid import UUID
 import msgspec
 
 from catalog_core.answers.access import View
-from catalog_core.answers.admin import visible_reviews
-from catalog_core.answers.models.admin import Review, Settled
+from catalog_core.answers.admin import review_of, visible_reviews
+from catalog_core.answers.models.admin import Settled
 from catalog_core.curation.declaring import Declaring
 from catalog_core.errors import InvalidInputError, NotFoundError
 from catalog_core.model.declarations import Claim, Declaration, Instance
@@ -44,11 +44,13 @@ def decide(
         reviews.decide(view.connection, id, "accepted", view.caller.name, [declaring.key_of(proposal)])
     action = f"review {'reopened' if decision == 'undo' else _TO[decision]}"
     events = (
-        audit.Event(about, view.caller.name, action, after=r.summary) for r in rows for about in {None, r.subject}
+        audit.Event(about, view.caller.name, action, after=reviews.summary_of(r).say())
+        for r in rows
+        for about in {None, r.subject}
     )
     audit.record(view.connection, events)
     settled = reviews.load(view.connection, (row.id for row in rows))
-    return Settled(reviews=[Review(**settled[row.id]._mapping) for row in rows], effects=declaring.result().effects)
+    return Settled(reviews=[review_of(view, settled[row.id]) for row in rows], effects=declaring.result().effects)
 
 
 def _chosen(view: View, decision: Decision, ids: Sequence[int], kind: reviews.Kind | None) -> list[Row]:

@@ -30,15 +30,7 @@ RENAME_SPAN = timedelta(days=2)
 """How far apart one's end and the other's appearance may be. A daily crawl can see both a day late."""
 MAX_CANDIDATES = 3
 """More that look alike are a family of tables, and no rename."""
-LIKENESS: dict[ClueKind, str] = {
-    "columns": "the same columns",
-    "location": "the same location",
-    "object_id": "the same object id",
-    "created_at": "the same creation time",
-    "lineage": "the same lineage",
-    "task_name": "the same name within its group",
-    "place": "the same operator and neighbours",
-}
+LIKENESS: tuple[ClueKind, ...] = ("columns", "location", "object_id", "created_at", "lineage", "task_name", "place")
 """The clues that suggest a rename."""
 
 _SHARD = re.compile(r".*(?:19|20)\d\d[-_]?\d\d(?:[-_]?\d\d)*")

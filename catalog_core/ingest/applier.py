@@ -74,9 +74,10 @@ def _apply(database: Database, entries: dict[int, Entry]) -> None:
         update = Update(connection, recall=recall)
         update.take_in(derived)
         reported = removals.still_open(connection, derived.accounts)
+        update.stale_runs |= update.accounts.add(reported)
+        # Only now, or facts that are derived afresh from the evidence would hide that these are news.
         open_ids = {key.reported_id for key in reported}
         evidence.save(connection, [one for one in kept if one.reported_id in open_ids])
-        update.stale_runs |= update.accounts.add(reported)
         update.settle()
 
 

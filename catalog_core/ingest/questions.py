@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import reduce
 from typing import Any, get_args
 from uuid import UUID
 
@@ -14,6 +15,7 @@ from catalog_core.identity.names import Spelling, key_of
 from catalog_core.identity.registry import Resolution
 from catalog_core.identity.similarity import LIKENESS, MAX_CANDIDATES, RENAME_SPAN, Clue
 from catalog_core.model import declarations as declared
+from catalog_core.model.notices import Notice, notice
 from catalog_core.model.records import JobRef
 from catalog_core.store import clues, datasets, jobs, links, reviews, spellings
 from catalog_core.store.batches import Row
@@ -49,7 +51,7 @@ def ask_about_conflicts(connection: sa.Connection, conflicts: Conflicts) -> None
         Question(
             key=key_of("conflict", guid, later.path),
             kind="conflict",
-            summary=f"{rows[guid].qualified_name} was seen at two locations at once. The later one is quarantined.",
+            summary=notice("two_locations", dataset=rows[guid].qualified_name),
             evidence={"kept": seen(earlier), "quarantined": seen(later)},
             proposal=declared.Mapping(source=str(guid), target=str(later.path)),
             subject=guid,
@@ -58,7 +60,7 @@ def ask_about_conflicts(connection: sa.Connection, conflicts: Conflicts) -> None
         for later, earlier in pairs
     ]
     for question in _replace(connection, "conflict", conflicts.keys(), questions):
-        log.warning("Runchain identity conflict: %s Settle it with `runchain reviews`.", question.summary)
+        log.warning("Runchain identity conflict: %s Settle it with `runchain reviews`.", question.summary.say())
     spellings.set_outcome(
         connection, (later.spelling for pairs in conflicts.values() for later, _ in pairs), "conflict"
     )
@@ -95,14 +97,14 @@ def ask_about_job_renames(connection: sa.Connection, guids: Collection[UUID], ne
 
 def _address_question(spelling: Spelling, resolution: Resolution) -> Question:
     place, address = resolution.identity.instance, str(resolution.unregistered)
-    fate = "are quarantined" if resolution.state == "quarantined" else "are filed under a provisional instance"
+    code = "address_quarantined" if resolution.state == "quarantined" else "address_provisional"
     proposal = declared.Instance(
         id=place.id[-_MAX_ID:] or place.system, system=place.system, environment=place.environment, addresses=(address,)
     )
     return Question(
         key=key_of("address", address),
         kind="unregistered_instance",
-        summary=f"No instance has the address {address}, so its datasets {fate}.",
+        summary=notice(code, address=address),
         evidence={"address": address, "example": resolution.identity.path, "job_namespace": spelling.job_namespace},
         proposal=proposal,
     )
@@ -134,16 +136,20 @@ def _suspects(
 def _rename_question(
     old: Row, new: Row, pairs: Sequence[Pair], proposal: declared.Declaration, dag_ids: tuple[str | None, ...] = ()
 ) -> Question:
-    likeness = sorted({LIKENESS[pair.kind] for pair in pairs})
-    came = "came back" if old.qualified_name == new.qualified_name else f"{new.qualified_name} appeared"
+    likeness = sorted({notice(f"same_{pair.kind}") for pair in pairs}, key=Notice.say)
+    signs = reduce(lambda one, other: notice("both", one=one, other=other), likeness)
+    if old.qualified_name == new.qualified_name:
+        summary = notice("came_back", old=old.qualified_name, likeness=signs)
+    else:
+        summary = notice("took_its_place", old=old.qualified_name, new=new.qualified_name, likeness=signs)
     return Question(
         key=key_of("rename", old.guid, new.guid),
         kind="suspected_rename",
-        summary=f"{old.qualified_name} went, and {came} with {' and '.join(likeness)}.",
+        summary=summary,
         evidence={
             "old": {"guid": old.guid, "qualified_name": old.qualified_name, "ended_at": pairs[0].ended_at},
             "new": {"guid": new.guid, "qualified_name": new.qualified_name, "appeared_at": pairs[0].appeared_at},
-            "likeness": likeness,
+            "likeness": [sign.say() for sign in likeness],
         },
         proposal=proposal,
         subject=old.guid,
@@ -161,7 +167,7 @@ def _ask_about_mappings(connection: sa.Connection, engine_tables: Collection[UUI
         Question(
             key=key_of("mapping", engine, table),
             kind="mapping",
-            summary=f"{rows[engine].qualified_name} may be another name of {rows[table].qualified_name}.",
+            summary=notice("another_name", dataset=rows[engine].qualified_name, other=rows[table].qualified_name),
             evidence={
                 "from": rows[engine].qualified_name,
                 "to": rows[table].qualified_name,

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from catalog_core import search_path
 from catalog_core.addresses import without_credentials
-from catalog_core.errors import InvalidInputError
+from catalog_core.model.notices import Notice, UnreadableError, notice
 from catalog_core.model.records import DATAX, Action, DatasetRef, RunSql, SqlScript, SqlTarget, Transfer
 from catalog_core.model.systems import SYSTEM_BY_SCHEME, dialect_of_scheme
 from catalog_core.partial_names import UNKNOWN, is_known, on_host, path_at, table_at, unnamed
@@ -74,30 +74,29 @@ class _File(Struct):
     job: _Job
 
 
-def read_job(text: str, parameters: Mapping[str, str], name: str, host: str | None = None) -> Iterator[Action | str]:
-    """Yield what the job does, in order, and a sentence for each thing that cannot be told."""
+def read_job(text: str, parameters: Mapping[str, str], name: str, host: str | None = None) -> Iterator[Action | Notice]:
+    """Yield what the job does, in order, and a notice for each thing that cannot be told."""
     try:
-        content, dry_run = _parse(
-            _PARAMETER.sub(lambda use: parameters.get(use[1] or use[2], "")[:4096] or use[0], text)
-        )
-    except InvalidInputError as error:
-        yield from (Transfer(DATAX), f"The DataX job {name} {error}")
+        filled = _PARAMETER.sub(lambda use: parameters.get(use[1] or use[2], "")[:4096] or use[0], text)
+        content, dry_run = _parse(filled, name)
+    except UnreadableError as error:
+        yield from (Transfer(DATAX), error.notice)
         return
     if dry_run == "true":
         return
-    gaps: list[str] = []
-    for action in _Reading(content, host, gaps).actions():
+    reading = _Reading(content, name, host)
+    for action in reading.actions():
         yield replace(action, conditional=not is_known(dry_run))
-    yield from (f"The DataX job {name} {gap}" for gap in dict.fromkeys(gaps))
+    yield from dict.fromkeys(reading.notices)
 
 
-def _parse(text: str) -> tuple[_Content, str]:
+def _parse(text: str, name: str) -> tuple[_Content, str]:
     """Return the content, and `dryRun` as text.
 
     DataX takes comments and trailing commas. A parameter with no value may stand where a number would.
     """
     if text.strip() == UNKNOWN:
-        raise InvalidInputError("is written as the command runs, so it was not read.")
+        raise UnreadableError(notice("datax_at_runtime", job=name))
     text = _COMMENT.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text.removeprefix("\ufeff"))
     text = _LOOSE.sub(lambda found: found[1] or (f'"{UNKNOWN}"' if found[2] else ""), text)
     try:
@@ -106,20 +105,21 @@ def _parse(text: str) -> tuple[_Content, str]:
         content = job.content[0] if isinstance(job.content, list) else job.content
         return content, str(job.setting and job.setting.dry_run).lower()
     except json.JSONDecodeError as error:
-        raise InvalidInputError(f"is not valid JSON at line {error.lineno}.") from None
+        raise UnreadableError(notice("datax_not_json", job=name, line=error.lineno)) from None
     except msgspec.ValidationError as error:
-        raise InvalidInputError(f"is not laid out as DataX expects: {error}.") from None
+        raise UnreadableError(notice("datax_layout", job=name, error=str(error))) from None
     except ValueError:
-        raise InvalidInputError("holds a number that is too long to read.") from None
+        raise UnreadableError(notice("datax_long_number", job=name)) from None
     except (IndexError, RecursionError):
-        raise InvalidInputError("has no reader and writer.") from None
+        raise UnreadableError(notice("datax_empty", job=name)) from None
 
 
 class _Reading:
-    def __init__(self, content: _Content, host: str | None, gaps: list[str]) -> None:
+    def __init__(self, content: _Content, name: str, host: str | None) -> None:
+        self.notices: list[Notice] = []
+        self._name = name
         self._content = content
         self._host = host
-        self._gaps = gaps
 
     def actions(self) -> Iterator[Action]:
         reader, writer = self._content.reader, self._content.writer
@@ -138,7 +138,7 @@ class _Reading:
         yield from _statements(writer.parameter.post_sql, tables)
         for plugin in (reader, writer):
             if plugin.kind not in (*_FILE_SYSTEMS, "stream") and not plugin.parameter.connection:
-                self._gaps.append(f"uses {plugin.name[:100]}, whose datasets are not known.")
+                self.notices.append(notice("datax_plugin_unknown", job=self._name, plugin=plugin.name[:100]))
 
     def _connections(self, plugin: _Plugin) -> Iterator[tuple[SqlTarget, _Connection]]:
         for connection in plugin.parameter.connection[:MAX_TABLES]:
@@ -146,25 +146,25 @@ class _Reading:
             whole = "".join(_listed(connection.jdbc_url)[:1]).strip()
             url, schemas = without_credentials(whole), search_path.in_jdbc_url(whole) or ()
             if not search_path.are_known(schemas):
-                self._gaps.append(f"does not show which schema its {plugin.name[:100]} uses.")
+                self.notices.append(notice("datax_schema_unknown", job=self._name, plugin=plugin.name[:100]))
             elif (found := _JDBC.fullmatch(url)) and is_known(url) and len(url) <= _MAX_LENGTH:
                 named = SYSTEM_BY_SCHEME.get(plugin.kind)
                 scheme = named.name if named and named.borrows_driver else found[1]
                 namespace = url if scheme == "oracle" else f"{scheme}://{found[2]}"
                 server = SqlTarget(on_host(namespace, self._host), dialect_of_scheme(scheme), found[3] or None)
                 if len(schemas) > 1:
-                    self._gaps.append("searches several schemas, and a name with none is taken to be in the first.")
+                    self.notices.append(notice("datax_several_schemas", job=self._name))
                 yield replace(server, schema=schemas[0] if schemas else None), connection
             else:
-                self._gaps.append(f"does not show which server its {plugin.name[:100]} reaches.")
+                self.notices.append(notice("datax_server_unknown", job=self._name, plugin=plugin.name[:100]))
 
     def _tables(self, server: SqlTarget, connection: _Connection) -> list[DatasetRef]:
         names = (name for listed in _listed(connection.table) for each in listed.split(",") for name in _shards(each))
         tables = [table_at(server, name) for name in islice(names, MAX_TABLES + 1)]
         if len(tables) > MAX_TABLES:
-            self._gaps.append(f"names over {MAX_TABLES:,} tables, and the rest were not read.")
+            self.notices.append(notice("datax_many_tables", job=self._name, count=MAX_TABLES))
         if None in tables:
-            self._gaps.append("names a table that only the run knows.")
+            self.notices.append(notice("datax_table_at_runtime", job=self._name))
         return list(filter(None, tables[:MAX_TABLES]))
 
     def _queries(self, server: SqlTarget, connection: _Connection) -> tuple[str, ...]:
@@ -185,7 +185,7 @@ class _Reading:
         file_system = _FILE_SYSTEMS[plugin.kind] or ("file://" if named == "file:" else named)
         paths = [path_at(file_system or unnamed("hdfs", self._host), path) for path in _listed(plugin.parameter.path)]
         if None in paths or not paths:
-            self._gaps.append(f"does not show which path its {plugin.name} uses.")
+            self.notices.append(notice("datax_path_unknown", job=self._name, plugin=plugin.name))
         return list(filter(None, paths))
 
 

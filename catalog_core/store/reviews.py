@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from typing import Any, Literal
 from uuid import UUID
 
+import msgspec
 import sqlalchemy as sa
 
 from catalog_core.model.declarations import Declaration
-from catalog_core.store.batches import Row, execute_in, insert, select_in
+from catalog_core.model.notices import Notice
+from catalog_core.store.batches import Row, execute_in, insert, select_in, update_each
 from catalog_core.store.tables import reviews
 from catalog_core.times import now
 
@@ -22,7 +24,7 @@ class Question:
     key: UUID
     """The same whenever the same question comes up, so that it is asked once."""
     kind: Kind
-    summary: str
+    summary: Notice
     evidence: dict[str, Any]
     proposal: Declaration
     subject: UUID | None = None
@@ -33,12 +35,19 @@ class Question:
 def ask(connection: sa.Connection, questions: Iterable[Question]) -> list[Question]:
     """Queue the questions, and return those that were not open or decided before."""
     by_key = {question.key: question for question in questions}
-    known = {row.key: row.status for row in select_in(connection, sa.select(reviews), reviews.c.key, by_key)}
+    rows = select_in(connection, sa.select(reviews), reviews.c.key, by_key)
+    known, ids = {row.key: row.status for row in rows}, {row.key: row.id for row in rows}
     revived = [key for key, status in known.items() if status == "obsolete"]
     execute_in(connection, reviews.update().values(status="open"), reviews.c.key, revived)
+    reworded = (key for key, status in known.items() if status in ("open", "obsolete"))
+    update_each(connection, reviews, [{"id": ids[key], "summary": by_key[key].summary} for key in reworded])
     new = [question for key, question in by_key.items() if key not in known]
     insert(connection, reviews, [vars(question) | {"status": "open", "raised_at": now()} for question in new])
     return [*new, *(by_key[key] for key in revived)]
+
+
+def summary_of(review: Row) -> Notice:
+    return msgspec.convert(review.summary, Notice)
 
 
 def retire(connection: sa.Connection, keys: Iterable[UUID]) -> None:

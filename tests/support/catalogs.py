@@ -15,7 +15,7 @@ from catalog_core.content import canonical
 from catalog_core.ingest.applier import apply_all
 from catalog_core.model.records import FORMAT_VERSION, Delivery, RunReport
 from catalog_core.settings import load_settings
-from tests.support.reports import NAMESPACE, table
+from tests.support.reports import NAMESPACE, at, table
 
 
 @cache
@@ -122,3 +122,14 @@ def names(items):
 
 def outcomes(run):
     return {write["name"]: write["outcome"] for write in run["writes"]}
+
+
+def everything(client):
+    """Every answer."""
+    datasets, jobs, runs = (client.get(f"/{what}", limit=1_000)[what] for what in ("datasets", "jobs", "runs"))
+    answers = [datasets, runs, client.get("/coverage"), *(client.get(f"/jobs/{job['guid']}") for job in jobs)]
+    answers += [client.get(f"/runs/{run['run_id']}/{what}") for run in runs for what in ("chain", "repair", "files")]
+    for path in (f"/datasets/{dataset['guid']}" for dataset in datasets):
+        answers += [client.get(path), client.get(f"{path}/impact"), client.get(f"{path}/column-lineage")]
+        answers += [client.get(f"{path}/lineage", depth=1, at=at(minute).isoformat()) for minute in (1, 3, 9)]
+    return answers

@@ -304,7 +304,7 @@ def lineage_of(command):
                 notes = f" [{write.partition}]" * bool(write.partition) + " ?" * (entry.outcome == "unknown")
                 sources = [f"{name(ref)} " for ref in write.sources] or [""]
                 flows |= {f"{source}> {name(write.target)}{notes}" for source in sources}
-    return {flow.replace("%3A", ":") for flow in flows}, gaps
+    return {flow.replace("%3A", ":") for flow in flows}, [gap.say() for gap in gaps]
 
 
 @pytest.mark.parametrize("case", CASES, ids=[case[0][:60] for case in CASES])
@@ -410,4 +410,4 @@ PIECES = [
 @given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join))
 def test_any_text_is_read_or_refused_with_a_reason(text):
     _, gaps = read_commands([Command(captured(f": ;{text}").text)])
-    assert not [gap for gap in gaps if "could not be followed" in gap]
+    assert not [gap for gap in gaps if gap.code == "command_lost"]

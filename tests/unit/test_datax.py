@@ -4,6 +4,7 @@ import pytest
 
 from catalog_core.lineage.transfers import columns_of_transfers, step_of_transfer
 from catalog_core.masking import Masker
+from catalog_core.model.notices import Notice
 from catalog_core.model.records import RunSql, Transfer
 from catalog_core.sources.datax import MAX_TABLES, read_job
 
@@ -32,7 +33,7 @@ def text_of(reader, writer, **more):
 def read(text, **parameters):
     found = list(read_job(text, parameters, "job.json"))
     (transfer,) = [each for each in found if isinstance(each, Transfer)]
-    return transfer, [each for each in found if isinstance(each, str)]
+    return transfer, [each.say() for each in found if isinstance(each, Notice)]
 
 
 def sources(transfer):

@@ -1,9 +1,9 @@
 """What a task's process is watched for. To watch another library, give it a file with a `Probe`, and list that here."""
 
 from airflow_plugin import config
-from airflow_plugin.capture.engine_targets import EngineTargets
 from airflow_plugin.capture.probes.airflow_sdk import ConnectionProbe, TemplateProbe, VariableProbe
 from airflow_plugin.capture.probes.contract import Probe, Seen
+from airflow_plugin.capture.probes.engine_targets import EngineTargets
 from airflow_plugin.capture.probes.openlineage import OpenLineageProbe
 from airflow_plugin.capture.probes.sql_hooks import SqlHookProbe
 from airflow_plugin.capture.probes.sqlalchemy_engines import SqlAlchemyProbe

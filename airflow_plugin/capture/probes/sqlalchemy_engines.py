@@ -7,8 +7,8 @@ from itertools import islice
 from typing import Any
 
 from airflow_plugin import compat
-from airflow_plugin.capture.engine_targets import EngineTargets
 from airflow_plugin.capture.probes.contract import Probe, Seen
+from airflow_plugin.capture.probes.engine_targets import EngineTargets
 from airflow_plugin.capture.probes.hook_calls import HookCall, Ran, status_of
 from airflow_plugin.capture.probes.operation_log import Session, sum_of
 from airflow_plugin.capture.safety import callers, noted, observe

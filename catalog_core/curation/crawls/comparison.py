@@ -11,6 +11,7 @@ from catalog_core.curation.crawls.known import Known, judge, load_known, signs_o
 from catalog_core.curation.crawls.reports import Reports, aspects_of
 from catalog_core.identity.names import Identity, Spelling, key_of, split_qualified_name
 from catalog_core.model.declarations import Ending
+from catalog_core.model.notices import notice
 from catalog_core.model.records import Aspect, JobRef, Record
 from catalog_core.sources.crawlers.findings import Crawl, Parts, Table
 from catalog_core.store import bindings, crawled, datasets, declarations, reviews
@@ -106,7 +107,7 @@ class Comparison:
         question = Question(
             key=key_of("recreation", known.row.guid),
             kind="recreation",
-            summary=f"{name} was made again, much as it was. It keeps its history unless you accept that it is new.",
+            summary=notice("made_again", dataset=name),
             evidence={"before": known.crawled["origin"].value, "after": aspects["origin"]},
             proposal=Ending(how="replace", names=(datasets.ref_of(known.row),), at=self._crawl.started_at),
             subject=known.row.guid,
@@ -153,8 +154,7 @@ class Comparison:
             question = Question(
                 key=key_of("deletion", scope, crawl.started_at),
                 kind="deletion",
-                summary=f"A crawl of {root.qualified_name} no longer finds {len(names):,} of its {lasting:,} tables. "
-                "Accept to mark them deleted.",
+                summary=notice("many_gone", scope=root.qualified_name, gone=len(names), total=lasting),
                 evidence={"missing": names[:_LISTED], "count": len(names), "digest": which},
                 proposal=Ending(how="drop", names=refs, at=crawl.started_at),
                 subject=scope,

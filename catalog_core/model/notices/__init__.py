@@ -9,15 +9,32 @@ from typing import Literal, get_args
 
 from msgspec import Struct
 
-from catalog_core.model.notices import of_capture, of_catalog, of_check, of_runs, of_sql, of_summaries
+from catalog_core.model.notices import of_capture, of_catalog, of_check, of_commands, of_runs, of_sql, of_summaries
 from catalog_core.model.notices.kinds import Conclusion, Kind
 
-__all__ = ["KINDS", "Argument", "Conclusion", "Language", "Notice", "doubting", "listed", "notice", "say"]
+__all__ = [
+    "KINDS",
+    "Argument",
+    "Conclusion",
+    "Language",
+    "Notice",
+    "UnreadableError",
+    "doubting",
+    "listed",
+    "notice",
+    "say",
+]
 
 Language = Literal["en", "zh"]
 
 KINDS: dict[str, Kind] = (
-    of_capture.KINDS | of_catalog.KINDS | of_check.KINDS | of_runs.KINDS | of_sql.KINDS | of_summaries.KINDS
+    of_capture.KINDS
+    | of_catalog.KINDS
+    | of_check.KINDS
+    | of_commands.KINDS
+    | of_runs.KINDS
+    | of_sql.KINDS
+    | of_summaries.KINDS
 )
 
 _COMMA = {"en": ", ", "zh": "、"}
@@ -52,6 +69,14 @@ class Notice(Struct, frozen=True, omit_defaults=True):
 
 
 Argument = str | int | Notice | tuple[str | Notice, ...]
+
+
+class UnreadableError(Exception):
+    """Something could not be read. Whoever catches it goes on, and reports the blind spot."""
+
+    def __init__(self, notice: Notice) -> None:
+        super().__init__(notice.say())
+        self.notice = notice
 
 
 def notice(code: str, /, **args: Argument) -> Notice:

@@ -90,4 +90,37 @@ KINDS = {
         "{count} datasets were deleted within an hour. Is a migration undeclared?",
         "一小时内删除了 {count} 个数据集。是否有迁移未声明？",
     ),
+    # The questions of reviews.
+    "two_locations": Kind(
+        "{dataset} was seen at two locations at once. The later one is quarantined.",
+        "{dataset} 同时出现在两个存储位置，较晚的一个已被隔离。",
+    ),
+    "address_quarantined": Kind(
+        "No instance has the address {address}, so its datasets are quarantined.",
+        "没有实例使用地址 {address}，因此其数据集被隔离。",
+    ),
+    "address_provisional": Kind(
+        "No instance has the address {address}, so its datasets are filed under a provisional instance.",
+        "没有实例使用地址 {address}，因此其数据集归入临时实例。",
+    ),
+    "another_name": Kind("{dataset} may be another name of {other}.", "{dataset} 可能是 {other} 的另一个名称。"),
+    "came_back": Kind("{old} went, and came back with {likeness}.", "{old} 消失后又出现了，且具有{likeness}。"),
+    "took_its_place": Kind(
+        "{old} went, and {new} appeared with {likeness}.", "{old} 消失了，随后出现的 {new} 具有{likeness}。"
+    ),
+    "same_columns": Kind("the same columns", "相同的列"),
+    "same_location": Kind("the same location", "相同的存储位置"),
+    "same_object_id": Kind("the same object id", "相同的对象 ID"),
+    "same_created_at": Kind("the same creation time", "相同的创建时间"),
+    "same_lineage": Kind("the same lineage", "相同的血缘"),
+    "same_task_name": Kind("the same name within its group", "相同的组内名称"),
+    "same_place": Kind("the same operator and neighbours", "相同的算子和上下游"),
+    "made_again": Kind(
+        "{dataset} was made again, much as it was. It keeps its history unless you accept that it is new.",
+        "{dataset} 被重新创建，且与之前大致相同。除非你确认它是新表，否则它会保留历史。",
+    ),
+    "many_gone": Kind(
+        "A crawl of {scope} no longer finds {gone} of its {total} tables. Accept to mark them deleted.",
+        "对 {scope} 的采集已找不到其 {total} 张表中的 {gone} 张。接受后会将它们标记为已删除。",
+    ),
 }

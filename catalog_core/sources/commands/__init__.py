@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterable, Iterator
 
 from catalog_core import sql
-from catalog_core.model.notices import Notice, notice
+from catalog_core.model.notices import Notice, UnreadableError, notice
 from catalog_core.model.records import Action, Command
-from catalog_core.sources.commands.calls import Finding, UnreadableError
+from catalog_core.sources.commands.calls import Finding
 from catalog_core.sources.commands.shell import Shell
 from catalog_core.sources.commands.words import Variables
 
@@ -19,21 +19,19 @@ _TEMPLATE_LOGIC = re.compile(r"\{%[-+]?\s*(?:if|for)\b")
 def read_commands(actions: Iterable[Action]) -> tuple[tuple[Action, ...], tuple[Notice, ...]]:
     """Return the actions, each command followed by what it does, and what could not be read. Never raises."""
     found = [each for action in actions for each in (action, *(_read(action) if isinstance(action, Command) else ()))]
-    gaps = dict.fromkeys(each for each in found if isinstance(each, str))
-    return tuple(each for each in found if not isinstance(each, str)), tuple(
-        notice("sentence", text=gap) for gap in gaps
-    )
+    notices = dict.fromkeys(each for each in found if isinstance(each, Notice))
+    return tuple(each for each in found if not isinstance(each, Notice)), tuple(notices)
 
 
 def _read(command: Command) -> Iterator[Finding]:
     if _TEMPLATE_LOGIC.search(command.text):
-        yield "Its command depends on template logic, so only its runs show all that it does."
+        yield notice("command_templated")
     shell = Shell(command.files, command.host)
     try:
         variables: Variables = {name: [sql.strip_templates(value)] for name, value in command.variables.items()}
         shell.run(sql.strip_templates(command.text), variables)
     except UnreadableError as error:
-        shell.findings.append(str(error))
+        shell.findings.append(error.notice)
     except Exception as error:  # Whatever a command holds, it must not cost the record that it came in.
-        shell.findings.append(f"The rest of its command could not be followed ({type(error).__name__}).")
+        shell.findings.append(notice("command_lost", error=type(error).__name__))
     yield from shell.findings

@@ -4,20 +4,16 @@ import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from catalog_core.errors import RunchainError
+from catalog_core.model.notices import Notice, UnreadableError, notice
 from catalog_core.model.records import Action
 from catalog_core.partial_names import UNKNOWN, is_known
 
-Finding = Action | str
-"""Something that a command does, or a sentence on what cannot be seen of it."""
+Finding = Action | Notice
+"""Something that a command does, or a notice of what cannot be seen of it."""
 
 OPERAND = ""
 """The option of a word that follows none."""
 _MAX_SHOWN = 200
-
-
-class UnreadableError(RunchainError):
-    """The message is a blind spot."""
 
 
 @dataclass(frozen=True)
@@ -46,11 +42,11 @@ class Call:
         if name in ("-", "/dev/stdin"):
             return self.stdin or UNKNOWN
         if self.host:
-            raise UnreadableError(f"{shown(name)} is on {shown(self.host)}, so what it does cannot be read.")
+            raise UnreadableError(notice("script_elsewhere", file=shown(name), host=shown(self.host)))
         if not is_known(path := self.path(name)):
-            raise UnreadableError(f"Where {shown(name)} is cannot be told from the command, so it was not read.")
+            raise UnreadableError(notice("script_not_located", file=shown(name)))
         if path not in self.files:
-            raise UnreadableError(f"{shown(path)} is missing, too large or of a kind that is not read.")
+            raise UnreadableError(notice("script_missing", file=shown(path)))
         return self.files[path]
 
 

@@ -9,10 +9,11 @@ from urllib.parse import unquote
 
 from catalog_core import search_path
 from catalog_core.addresses import without_credentials
+from catalog_core.model.notices import UnreadableError, notice
 from catalog_core.model.records import RunSql, SqlScript, SqlTarget
 from catalog_core.model.systems import System
 from catalog_core.partial_names import UNKNOWN, is_known, on_host, unnamed
-from catalog_core.sources.commands.calls import OPERAND, Call, Finding, UnreadableError, options_in
+from catalog_core.sources.commands.calls import OPERAND, Call, Finding, options_in
 from catalog_core.sources.sql_variables import with_hive_variables, with_psql_variables
 
 Given = dict[str, list[str]]
@@ -84,7 +85,7 @@ class Client:
         selected: list[str] = []
         if not is_known(f"{target.database} {target.schema}"):
             if self.system.name == "postgres":
-                raise UnreadableError(f"Which database {call.program} opens cannot be told from the command.")
+                raise UnreadableError(notice("client_database_unknown", program=call.program))
             selected.append(self._lost)
             target = SqlTarget(target.namespace, target.dialect)
         if given["options"] and (schemas := search_path.in_options(given["options"][-1])):
@@ -92,11 +93,11 @@ class Client:
             selected.append(f"SET search_path TO {path};")
         for position, text in enumerate(texts, start=1):
             if text.strip(" \n;") == UNKNOWN:
-                yield f"The SQL that {call.program} runs is made or fetched as the command runs, so it was not read."
+                yield notice("client_sql_at_runtime", program=call.program)
                 selected += [self._lost] * (position < len(texts))
             elif moves := _RECONNECTS.search(text):
                 selected.append(self._filled(text[: moves.start()], given))
-                yield f"The SQL that {call.program} runs connects elsewhere, and what follows that was not read."
+                yield notice("client_reconnects", program=call.program)
                 break
             else:
                 selected.append(self._filled(text, given))
@@ -139,7 +140,7 @@ class Client:
         scheme, host, port, path = self.system.name, last["host"], last["port"], ""
         if self.system.instance == "file":
             if last["path"] in ("", ":memory:") or call.host or not is_known(file := call.path(last["path"])):
-                raise UnreadableError(f"Which database file {call.program} opens cannot be told from the command.")
+                raise UnreadableError(notice("client_file_unknown", program=call.program))
             return SqlTarget(f"{scheme}://{file}", dialect)
         if last["url"]:
             prefix, _, rest = without_credentials(last["url"]).rpartition("://")
@@ -148,7 +149,7 @@ class Client:
             port = port or ("443" if prefix == "https" else "")
         for setting in given["setting"]:
             if _CATALOG.match(setting):
-                raise UnreadableError(f"{call.program} is given another default catalog, so its SQL was not read.")
+                raise UnreadableError(notice("client_other_catalog", program=call.program))
             if (uris := _METASTORE.fullmatch(setting)) and not last["url"]:
                 host = uris[1].replace("thrift://", "")
         if host and not host.startswith("/"):
@@ -158,7 +159,7 @@ class Client:
             labels = [call.host, posixpath.basename(last["profile"]), port, last["unknown"]]
             namespace = unnamed(self.system.name, ".".join(filter(None, labels)))
         if not is_known(f"{namespace} {last['profile']}") or len(namespace + path) > _MAX_ADDRESS_LENGTH:
-            raise UnreadableError(f"Which server {call.program} reaches cannot be told from the command.")
+            raise UnreadableError(notice("client_server_unknown", program=call.program))
         catalog, _, schema = path.partition("/")
         database = UNKNOWN if last["stray"] else last["database"] or catalog or last["unknown"]
         return SqlTarget(namespace, dialect, database[:250] or None, (last["schema"] or schema)[:250] or None)

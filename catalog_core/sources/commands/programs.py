@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
+from catalog_core.model.notices import UnreadableError, notice
 from catalog_core.partial_names import UNKNOWN, is_known
-from catalog_core.sources.commands.calls import OPERAND, Call, UnreadableError, options_in, shown
+from catalog_core.sources.commands.calls import OPERAND, Call, options_in, shown
 from catalog_core.sources.commands.conditions import holds
 from catalog_core.sources.commands.launchers import HARMLESS, SHELLS, SSH, Launcher, after_options, launched
 from catalog_core.sources.commands.state import ANY_ARGUMENTS, PIPEFAIL, Jump, State
@@ -44,7 +45,7 @@ class Programs:
             if not self._change_shell(call) and not self._start_script(call):
                 self._state.stdout.append(self._run_program(call))
         except UnreadableError as error:
-            self._state.note(str(error))
+            self._state.note(error.notice)
             self._state.stdout.append(UNKNOWN)
         self._state.variables.pop("?", None)
         return holds(words[1:]) if call.program == "test" else _RESULTS.get(call.program)
@@ -134,9 +135,9 @@ class Programs:
             return printed
         self._state.files |= {call.path(name): UNKNOWN for name in _files_changed_by(call)}
         if not is_known(call.program):
-            raise UnreadableError("Its command runs a program or a script that only the run knows.")
+            raise UnreadableError(notice("program_at_runtime"))
         if not HARMLESS.fullmatch(call.program):
-            raise UnreadableError(f"Its command runs {shown(call.program)}, whose reads and writes cannot be seen.")
+            raise UnreadableError(notice("program_unseen", program=shown(call.program)))
         return UNKNOWN
 
     def _printed(self, call: Call) -> str | None:

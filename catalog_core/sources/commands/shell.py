@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
+from catalog_core.model.notices import UnreadableError, notice
 from catalog_core.partial_names import UNKNOWN
-from catalog_core.sources.commands.calls import UnreadableError
 from catalog_core.sources.commands.conditions import holds, matches, negated
 from catalog_core.sources.commands.programs import Programs
 from catalog_core.sources.commands.state import ANY_ARGUMENTS, PIPEFAIL, Jump, State
@@ -46,7 +46,7 @@ class Shell:
 
     def _nested(self, work: Callable[[], object]) -> None:
         if self._depth >= MAX_DEPTH:
-            raise UnreadableError("Its command is nested too deeply, and the rest was not read.")
+            raise UnreadableError(notice("command_too_deep"))
         self._depth += 1
         try:
             work()
@@ -134,7 +134,7 @@ class Shell:
             elif redirect.type == "herestring_redirect":
                 stdin = self._words.whole(target)
             elif redirect.type == "heredoc_redirect":
-                raise UnreadableError("Its command has a here-document that could not be read, nor was the rest.")
+                raise UnreadableError(notice("here_document"))
             elif redirect.text.startswith(("<", "0<")):
                 stdin = self._programs.contents(self._words.whole(target))
             elif sign := re.match(r"[1&]?(>>?)(?!&)", redirect.text):
@@ -195,7 +195,7 @@ class Shell:
         variables = {name: value for assigned in own for name, value in assigned.items()}
         written = [*node.fields("name", "argument"), *more_words]
         if any(word.type == "process_substitution" for word in written):
-            self._state.note("Its command uses a process substitution, which is not followed.")
+            self._state.note(notice("process_substitution"))
             return None
         words = self._words.split(text_of(written))
         self._state.spend(sum(map(len, words)) + len(self._state.stdin or ""))

@@ -6,8 +6,9 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from catalog_core.model.notices import Notice, UnreadableError, notice
 from catalog_core.partial_names import UNKNOWN
-from catalog_core.sources.commands.calls import Finding, UnreadableError
+from catalog_core.sources.commands.calls import Finding
 from catalog_core.sources.commands.words import Variables
 
 MAX_STEPS = 10_000
@@ -41,7 +42,7 @@ class State:
         self._steps += 1
         self._characters += characters
         if self._steps > MAX_STEPS or self._characters > MAX_CHARACTERS or len(self.findings) > MAX_FINDINGS:
-            raise UnreadableError("Its command does more than is followed, and the rest was not read.")
+            raise UnreadableError(notice("command_too_busy"))
 
     def note(self, finding: Finding) -> None:
         self.findings.append(_conditional(finding) if self._may_have_left else finding)
@@ -119,4 +120,4 @@ class State:
 
 
 def _conditional(finding: Finding) -> Finding:
-    return finding if isinstance(finding, str) else replace(finding, conditional=True)
+    return finding if isinstance(finding, Notice) else replace(finding, conditional=True)

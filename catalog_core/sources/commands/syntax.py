@@ -13,7 +13,7 @@ from itertools import islice, pairwise
 import tree_sitter
 import tree_sitter_bash
 
-from catalog_core.sources.commands.calls import UnreadableError
+from catalog_core.model.notices import UnreadableError, notice
 
 MAX_SCRIPT_LENGTH = 256_000
 MAX_PARSE_SECONDS = 2
@@ -81,17 +81,17 @@ class Node:
 def statements_in(script: str) -> Iterator[Node]:
     """Raises UnreadableError on coming to one that cannot be parsed."""
     if len(script) > MAX_SCRIPT_LENGTH:
-        raise UnreadableError(f"Its command or a script is over {MAX_SCRIPT_LENGTH:,} characters, and was not read.")
+        raise UnreadableError(notice("script_too_long", count=MAX_SCRIPT_LENGTH))
     script = script.removeprefix("\ufeff").replace("\r\n", "\n") + "\n"
     outline = bytearray(_WITHHELD.sub(lambda found: "_" * len(found[0]), script), "ascii")
     heredocs = dict(_take_heredocs(script, outline))
     if outline.replace(b"||", b"").count(b"|") > MAX_PIPES:
-        raise UnreadableError(f"Its command or a script has over {MAX_PIPES:,} pipes, and was not read.")
+        raise UnreadableError(notice("too_many_pipes", count=MAX_PIPES))
     root = Node(_parse(outline), script, heredocs)
     for statement in [root] if root.type == "ERROR" else root.children:
         if statement.raw.has_error:
             line = script.count("\n", 0, statement.raw.start_byte) + 1
-            raise UnreadableError(f"Its command or a script could not be parsed as Bash from line {line} on.")
+            raise UnreadableError(notice("not_bash", line=line))
         if statement.raw.is_named:
             yield statement
 
@@ -133,7 +133,7 @@ def _parse(outline: bytearray) -> tree_sitter.Node:
             return root
         for at in missed:
             outline[at] = ord(";")
-    raise UnreadableError("Its command or a script is too intricate to parse, and was not read.")
+    raise UnreadableError(notice("script_too_intricate"))
 
 
 def _missed_line_ends(root: tree_sitter.Node, outline: bytearray) -> Iterator[int]:

@@ -3,10 +3,11 @@
 import shlex
 from collections.abc import Callable, Iterator
 
+from catalog_core.model.notices import UnreadableError, notice
 from catalog_core.model.records import DATAX, Transfer
 from catalog_core.model.systems import SYSTEM_BY_CLIENT
 from catalog_core.partial_names import is_known, path_at, unnamed
-from catalog_core.sources.commands.calls import OPERAND, Call, Finding, UnreadableError, options_in, shown
+from catalog_core.sources.commands.calls import OPERAND, Call, Finding, options_in, shown
 from catalog_core.sources.commands.clients import Client, Usage
 from catalog_core.sources.datax import read_job
 
@@ -101,13 +102,13 @@ def _datax(call: Call) -> Iterator[Finding]:
     try:
         given = [word for option, text in options if option in ("-p", "--params") for word in shlex.split(text)]
     except ValueError:
-        raise UnreadableError("The parameters of its DataX job have a quote that is never closed.") from None
+        raise UnreadableError(notice("datax_open_quote")) from None
     parameters = dict(word[2:].partition("=")[::2] for word in given if word.startswith("-D"))
     for name in [text for option, text in options if option == OPERAND][-1:]:
         try:
             yield from read_job(call.read(name), parameters, shown(name), call.host)
         except UnreadableError as error:
-            yield from (Transfer(DATAX), str(error))
+            yield from (Transfer(DATAX), error.notice)
 
 
 def _hdfs(call: Call) -> Iterator[Finding]:
@@ -116,11 +117,11 @@ def _hdfs(call: Call) -> Iterator[Finding]:
     if action in ("-rm", "-rmr"):
         for path in (word for word in call.words[3:] if not word.startswith("-")):
             if not (found := path_at(unnamed("hdfs", call.host), path)):
-                raise UnreadableError(f"Its command removes {shown(path)}, and which path that is cannot be told.")
+                raise UnreadableError(notice("removed_path_unknown", path=shown(path)))
             clears = is_known(path) and not set("*?[{") & set(path.removesuffix("/*"))
             yield Transfer("hdfs", outputs=found[:1], mode="delete", partition=found[1], repeatable=True, clears=clears)
     elif action not in ("-mkdir", "-test", "-ls", "-du", "-count", "-stat", "-chmod", "-chown", "-touch", "-touchz"):
-        raise UnreadableError(f"Its command runs {shown(' '.join(call.words[:3]))}, which is not followed.")
+        raise UnreadableError(notice("program_not_followed", program=shown(" ".join(call.words[:3]))))
 
 
 TOOLS: dict[str, Callable[[Call], Iterator[Finding]]] = {

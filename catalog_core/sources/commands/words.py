@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
+from catalog_core.model.notices import UnreadableError, notice
 from catalog_core.partial_names import UNKNOWN, is_known
-from catalog_core.sources.commands.calls import UnreadableError
 
 MAX_LENGTH = 2_000_000
 
@@ -146,7 +146,7 @@ def _bounded(pieces: Iterator[str | None]) -> Iterator[str | None]:
     length = 0
     for piece in pieces:
         if (length := length + len(piece or " ")) > MAX_LENGTH:
-            raise UnreadableError(f"Its command expands to over {MAX_LENGTH:,} characters, and the rest was not read.")
+            raise UnreadableError(notice("command_expands", count=MAX_LENGTH))
         yield piece
 
 

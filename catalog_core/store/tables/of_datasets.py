@@ -28,7 +28,7 @@ reviews = sa.Table(
     required("key", sa.Uuid),
     required("kind", Text),
     required("status", Text),
-    required("summary", Text),
+    required("summary", Json),
     required("evidence", Json),
     required("proposal", Json),
     sa.Column("subject", sa.Uuid),

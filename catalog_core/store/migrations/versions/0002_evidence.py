@@ -19,6 +19,7 @@ def upgrade() -> None:
     _keep_conclusions()
     _stamp_derived_rows()
     _describe_writes()
+    _wrap_questions()
     op.execute("INSERT INTO memos (name, value) SELECT 'rules', '0' WHERE EXISTS (SELECT 1 FROM job_names)")
 
 
@@ -59,6 +60,12 @@ def _describe_writes() -> None:
         " WHERE replaces IS NOT NULL OR outcome IN ('not_written', 'unknown')"
     )
     op.drop_column("run_writes", "replaces")
+
+
+def _wrap_questions() -> None:
+    """A review's summary becomes a notice. The rebuild asks the open ones again, and so gives them their codes."""
+    quoted = "json_quote(summary)" if op.get_bind().dialect.name == "sqlite" else "CAST(to_json(summary) AS text)"
+    op.execute(f"""UPDATE reviews SET summary = '{{"code": "sentence", "args": {{"text": ' || {quoted} || '}}}}'""")
 
 
 def _add(table: str, name: str, type_: Any, value: Any) -> None:

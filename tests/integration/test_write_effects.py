@@ -1,0 +1,247 @@
+"""What a write left, and that freshness, inputs, causes, the aftermath and repair all agree on it."""
+
+import pytest
+
+from catalog_core.model.notices import notice
+from catalog_core.model.records import BulkLoad, RunError, SqlTarget
+from tests.support.catalogs import names
+from tests.support.reports import (
+    DAY,
+    WAREHOUSE,
+    at,
+    attempt,
+    call,
+    done,
+    dropped,
+    event,
+    owned_by,
+    published,
+    ran,
+    renamed_from,
+    session,
+    table,
+)
+
+FILL, READ = "INSERT INTO t SELECT * FROM src", "INSERT INTO report SELECT * FROM t"
+SQL_OPERATOR = "airflow.providers.common.sql.operators.sql.SQLExecuteQueryOperator"
+MYSQL = SqlTarget("mysql://db:3306", "mysql", "dw")
+
+
+def autocommitted(minute, *held, then=FILL, status="rejected", target=WAREHOUSE):
+    statements = *((sql, "done") for sql in held), (then, status)
+    return session(minute, *statements, transaction="autocommitted", target=target)
+
+
+def good_night(client, target=WAREHOUSE):
+    client.send(ran(0, "TRUNCATE t", FILL, target=target), ran(5, READ, task="read", target=target))
+
+
+def broken_load(*calls, **more):
+    return attempt("broken", "failed", DAY, dag_run="day-1", calls=calls, **more)
+
+
+def failed_read(target=WAREHOUSE, minute=DAY + 10):
+    calls, error = (call(minute, rejected=READ, target=target),), RunError("division by zero")
+    return attempt("reader", "failed", minute, "read", "reports", calls=calls, error=error)
+
+
+def marked_as_success():
+    return attempt("broken", "success", DAY, dag_run="day-1", witness="airflow", observed_at=at(DAY + 5))
+
+
+EMPTYING = {
+    "truncate": [autocommitted(DAY, "TRUNCATE t")],
+    "two calls": [call(DAY, "TRUNCATE TABLE public.T"), call(DAY + 0.5, rejected=FILL)],
+    "delete": [autocommitted(DAY, "DELETE FROM t")],
+    "drop and create": [autocommitted(DAY, "DROP TABLE t", "CREATE TABLE t (a int)")],
+    "drop and create as": [autocommitted(DAY, "DROP TABLE t", then="CREATE TABLE t AS SELECT * FROM src")],
+    "a crash before the insert": [call(DAY, "TRUNCATE t")],
+    "a rejected clean-up after it": [autocommitted(DAY, FILL, "TRUNCATE t")],
+}
+
+
+@pytest.mark.parametrize("is_marked", [False, True], ids=["failed", "marked as a success"])
+@pytest.mark.parametrize("how", EMPTYING)
+def test_a_table_that_was_left_empty_is_the_root_cause(runchain, how, is_marked):
+    good_night(runchain)
+    guid = runchain.dataset("t")["guid"]
+    runchain.send(broken_load(*EMPTYING[how]), failed_read(), *([marked_as_success()] if is_marked else []))
+
+    chain = runchain.chain("reader")
+    assert chain["cause"]["summary"] == "dw.public.t was left empty by sales.load."
+    assert [chain["cause"]["run"]["run_id"]] == [root["run_id"] for root in chain["root_causes"]] == ["broken"]
+    assert {"empty", "last_write_failed"} <= set(chain["inputs"][0]["flags"])
+    dataset = runchain.get(f"/datasets/{guid}")
+    assert (dataset["last_writer"]["run_id"], dataset["last_written_at"]) == ("load-0", "2026-01-05T00:00:30Z")
+
+    writer = runchain.chain("broken")
+    assert [(w["leaves"], w["possibly_partial"]) for w in writer["run"]["writes"]] == [("empty", True)]
+    assert guid in writer["aftermath"]["stale_datasets"]
+    assert "left empty" in runchain.get("/runs/broken/summary")["markdown"]
+    assert [run["run_id"] for run in runchain.get("/runs/broken/repair")["runs"]] == ["reader"]
+
+
+@pytest.mark.parametrize(
+    ("load", "target", "words"),
+    [
+        (autocommitted(DAY, "TRUNCATE t", status="interrupted"), WAREHOUSE, "it is empty or partial"),
+        (autocommitted(DAY, "TRUNCATE t", target=MYSQL), MYSQL, "it is empty or partial"),
+        (autocommitted(DAY, "DELETE FROM t WHERE day = 5"), WAREHOUSE, "so it may be partial"),
+        (autocommitted(DAY, FILL), WAREHOUSE, "so it may be partial"),
+    ],
+    ids=["interrupted", "not atomic", "a slice", "a second insert"],
+)
+def test_a_table_that_was_left_partial_is_the_root_cause(runchain, load, target, words):
+    good_night(runchain, target)
+    runchain.send(broken_load(load), marked_as_success(), failed_read(target))
+    chain = runchain.chain("reader")
+    assert words in chain["cause"]["summary"]
+    assert [root["run_id"] for root in chain["root_causes"]] == ["broken"]
+    assert chain["inputs"][0]["flags"] == ["last_write_failed", "partial"]
+    assert runchain.find("t")["last_writer"]["run_id"] == "load-0"
+
+
+def test_a_table_that_one_task_clears_and_the_next_fails_to_fill_is_empty(client):
+    client.send(ran(0, "TRUNCATE t", task="clear"), ran(2, FILL), ran(5, READ, task="read"))
+    client.send(ran(DAY - 2, "TRUNCATE t", task="clear"), broken_load(call(DAY, rejected=FILL)), failed_read())
+    chain = client.chain("reader")
+    assert chain["cause"]["summary"] == "dw.public.t is empty: sales.load failed before it filled it again."
+    assert client.dataset("t")["last_writer"]["run_id"] == "load-2"
+
+
+def test_a_task_that_swallows_the_error_still_left_the_table_empty(client):
+    good_night(client)
+    client.send(attempt("quiet", "success", DAY, calls=(autocommitted(DAY, "TRUNCATE t"),)), failed_read())
+    cause = client.chain("reader")["cause"]
+    assert (cause["kind"], cause["run"]["run_id"]) == ("input", "quiet")
+    assert "left empty" in cause["summary"]
+
+
+def test_a_table_that_is_filled_again_or_was_never_cleared_is_no_cause(client):
+    good_night(client)
+    client.send(broken_load(autocommitted(DAY, "TRUNCATE t")), ran(DAY + 5, FILL, task="by_hand"), failed_read())
+    chain = client.chain("reader")
+    assert (chain["cause"], chain["root_causes"], chain["inputs"][0]["flags"]) == (None, [], [])
+    assert client.chain("broken")["aftermath"]["stale_datasets"] == []
+    assert client.get("/runs/broken/repair")["runs"] == []
+
+
+def test_a_retry_that_empties_the_table_again_mends_nothing(client):
+    good_night(client)
+    again = attempt("again", "failed", DAY + 5, dag_run="day-1", try_number=2, calls=(call(DAY + 5, "TRUNCATE t"),))
+    client.send(broken_load(autocommitted(DAY, "TRUNCATE t")), again, failed_read())
+    assert [run["run_id"] for run in client.get("/runs/broken/repair")["runs"]] == ["reader"]
+
+
+def test_clearing_another_partition_does_not_empty_what_was_read(client):
+    hive = SqlTarget("hive://ms", "hive", "ods")
+    client.send(ran(0, "INSERT OVERWRITE TABLE t PARTITION (dt = '2') SELECT * FROM src", target=hive))
+    client.send(ran(DAY, "TRUNCATE TABLE t PARTITION (dt = '1')", task="expire", target=hive), failed_read(hive))
+    chain = client.chain("reader")
+    assert (chain["cause"], chain["inputs"][0]["flags"]) == (None, [])
+
+
+def test_events_that_quote_a_truncation_tell_of_an_empty_table(client):
+    client.send(done(0, ["src"], ["t"]), done(DAY, [], ["t"], "clear", job_facets={"sql": {"query": "TRUNCATE t"}}))
+    client.send(failed_read())
+    assert client.chain("reader")["cause"]["summary"] == "dw.public.t was left empty by clear."
+    assert client.dataset("t")["last_writer"]["run_id"] == "load-0"
+
+
+DDL = {
+    "rename": ["ALTER TABLE t RENAME TO u"],
+    "another schema": ["ALTER TABLE t SET SCHEMA archive"],
+    "drop": ["DROP TABLE t"],
+    "drop and create": ["DROP TABLE IF EXISTS t", "CREATE TABLE t (a int)"],
+    "alter": ["ALTER TABLE t ADD COLUMN b int"],
+    "create": ["CREATE TABLE IF NOT EXISTS t (a int)"],
+}
+
+
+@pytest.mark.parametrize("how", DDL)
+def test_ddl_gives_no_freshness_and_no_ownership(client, how):
+    client.send(published(0, FILL, owners=["loaders"]), ran(1, FILL))
+    before = client.dataset("t")
+    client.send(published(2, *DDL[how], task="tidy", owners=["dbas"]), ran(DAY, *DDL[how], task="tidy"))
+    after = client.again(before)
+    assert (after["owners"], names(after["writers"])) == (["loaders"], ["sales.load"])
+    assert (after["last_writer"]["run_id"], after["last_written_at"]) == ("load-1", before["last_written_at"])
+    assert client.get("/datasets", q="dbas")["datasets"] == []
+
+
+@pytest.mark.parametrize(
+    ("output", "sql"),
+    [
+        (table("t", **dropped()), None),
+        (table("u", **renamed_from("t")), None),
+        ("t", "DROP TABLE t"),
+        ("t", "ALTER TABLE t ADD COLUMN b int"),
+        ("t", "CREATE TABLE IF NOT EXISTS t (a int)"),
+    ],
+)
+def test_nor_does_ddl_that_events_tell_of(client, output, sql):
+    client.send(done(1, ["src"], ["t"], job_facets=owned_by("loaders")))
+    before = client.dataset("t")
+    facets = owned_by("dbas") | ({"sql": {"query": sql}} if sql else {})
+    client.send(event("START", "tidy-9", 8, "tidy", [], [output], job_facets=facets))
+    client.send(done(9, [], [output], "tidy", job_facets=facets))
+    after = client.again(before)
+    assert (after["owners"], after["last_writer"]["run_id"]) == (["loaders"], "load-1")
+
+
+def test_a_swap_that_puts_new_rows_in_place_makes_the_table_fresh(client):
+    swap = "ALTER TABLE t RENAME TO t_old", "ALTER TABLE t_new RENAME TO t", "DROP TABLE t_old"
+    client.send(ran(0, FILL))
+    guid = client.dataset("t")["guid"]
+    client.send(ran(DAY, "CREATE TABLE t_new AS SELECT * FROM src"), ran(DAY + 5, *swap, task="swap"))
+    assert client.dataset("t")["guid"] == guid
+    assert client.dataset("t")["last_written_at"] >= "2026-01-06"
+
+
+@pytest.mark.parametrize("is_published", [True, False])
+@pytest.mark.parametrize("sql", ["CREATE TABLE IF NOT EXISTS t (a int)", "DROP TABLE IF EXISTS t"])
+def test_a_task_that_only_runs_ddl_has_a_true_reason_for_its_lack_of_lineage(client, sql, is_published):
+    client.send(published(0, sql) if is_published else ran(0, sql))
+    [task] = client.get("/coverage")["without_lineage"]
+    assert task["reason"] == "It only creates, alters, renames or drops tables, and so moves no data."
+
+
+@pytest.mark.parametrize(
+    "blind_spot",
+    [
+        notice("code_off"),
+        notice("config_off"),
+        notice("file_unread", file="big.py"),
+        notice("missed_code", error="OSError"),
+        notice("missed_variables", error="KeyError"),
+        notice("log_missing"),
+    ],
+    ids=lambda blind_spot: blind_spot.code,
+)
+def test_a_notice_doubts_only_what_it_bears_on(runchain, blind_spot):
+    runchain.send(
+        broken_load(call(DAY, FILL, rejected="SELECT nonsense"), operator=SQL_OPERATOR, notices=(blind_spot,))
+    )
+    chain = runchain.chain("broken")
+    assert [(w["outcome"], w["possibly_partial"]) for w in chain["run"]["writes"]] == [("not_written", False)]
+    assert chain["retry"]["verdict"] == "safe"
+    assert blind_spot.say() in chain["blind_spots"]
+
+
+def test_a_raw_cursor_doubts_what_was_rolled_back(client):
+    rolled_back = call(DAY, FILL, rejected="SELECT nonsense")
+    client.send(broken_load(rolled_back, operator=SQL_OPERATOR, notices=(notice("raw_engine_cursor"),)))
+    chain = client.chain("broken")
+    assert [(w["outcome"], w["possibly_partial"]) for w in chain["run"]["writes"]] == [("unknown", True)]
+    assert chain["retry"]["verdict"] == "unknown"
+
+
+@pytest.mark.parametrize("name", ["t", "public.T", '"t"', "t (a, b)"])
+def test_rows_that_are_handed_to_a_hook_are_a_load_and_no_statement(client, name):
+    times = {"started_at": at(DAY), "ended_at": at(DAY)}
+    load = BulkLoad(table=name, target=WAREHOUSE, status="done", transaction="committed", rows=50, **times)
+    client.send(broken_load(call(DAY - 0.5, "SELECT * FROM src"), [load]))
+    chain = client.chain("broken")
+    assert [statement["sql"] for statement in chain["run"]["statements"]] == ["SELECT * FROM src"]
+    assert [(one["kind"], one["rows"]) for one in chain["run"]["operations"]] == [("statement", None), ("load", 50)]
+    assert (client.edges("t"), chain["retry"]["verdict"]) == ({("src", "t", "runtime")}, "unsafe")
