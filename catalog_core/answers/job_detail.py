@@ -1,12 +1,13 @@
 """What jobs are declared to do, against what they were seen to do."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from uuid import UUID
 
 from catalog_core.answers.access import View
 from catalog_core.answers.datasets import by_name
 from catalog_core.answers.jobs import contacts_of, job_of
+from catalog_core.answers.lookup import Names
 from catalog_core.answers.models.graph import (
     Coverage,
     Drift,
@@ -19,6 +20,7 @@ from catalog_core.answers.models.graph import (
     Uses,
 )
 from catalog_core.errors import ForbiddenError, InvalidInputError, NotFoundError
+from catalog_core.identity.names import Spelling
 from catalog_core.lineage.design import Blueprint
 from catalog_core.lineage.flows import Evidence
 from catalog_core.lineage.steps import Step, are_ddl
@@ -149,7 +151,7 @@ def _reasons(view: View, rows: Sequence[Row]) -> dict[UUID, list[Notice]]:
     latest = {version.guid: version for version in jobs.list_versions(view.connection, guids)}
     blueprints = view.reader.designs(list(latest.values()))
     last_runs = {run.job_guid: run.run_id for run in history.list_latest(view.connection, guids)}
-    facts = view.reader.facts(last_runs.values())
+    facts, names = view.reader.facts(last_runs.values()), Names(view)
 
     def reason(guid: UUID) -> list[Notice]:
         blueprint = blueprints[latest[guid].digest] if guid in latest else Blueprint()
@@ -158,15 +160,22 @@ def _reasons(view: View, rows: Sequence[Row]) -> dict[UUID, list[Notice]]:
             return [notice("job_removed")]
         if blueprint.notices:
             return list(blueprint.notices)
-        if any(blueprint.datasets()):
-            return [notice("only_ddl") if blueprint.is_ddl else notice("only_temporaries")]
+        if guid in latest and (named := list(blueprint.datasets())):
+            job, environment = jobs.job_of(latest[guid]), latest[guid].environment
+            return [why_no_edges(blueprint.is_ddl, (Spelling(ref, environment, job.namespace) for ref in named))]
         if blueprint.exhaustive:
             return [notice("no_datasets")]
         if ran is None:
             return [notice("never_ran")]
-        if not any(ran.datasets()):
+        if not (named := list(ran.datasets())):
             return [notice("none_seen"), *ran.doubts("lineage")]
         is_ddl = are_ddl([*(step for entry in ran.ledger for step in entry.steps), Step(writes=ran.quoted_writes)])
-        return [notice("only_ddl") if is_ddl or ran.lifecycle else notice("only_temporaries"), *ran.doubts("lineage")]
+        return [why_no_edges(is_ddl or bool(ran.lifecycle), map(ran.spelling, named)), *ran.doubts("lineage")]
+
+    def why_no_edges(is_ddl: bool, named: Iterable[Spelling]) -> Notice:
+        if is_ddl:
+            return notice("only_ddl")
+        is_lasting = any(not binding.temporary for spelling in named for binding in names.history(spelling))
+        return notice("no_flow") if is_lasting else notice("only_temporaries")
 
     return {guid: reason(guid) for guid in guids}

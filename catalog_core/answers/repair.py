@@ -76,8 +76,14 @@ class _Taint:
                 for read in reads
                 if overlap(read.partition, write.partition) and (write.guid in named or read.root_id == writer.root_id)
             }
+            readers -= self._only_renaming(readers)
             self.assumed |= {what} if rewrite and not _surely_rewrites(rewrite, write, writer) else set()
             yield from ((what, run) for _, run in sorted(runs.load(connection, readers - exempt).items()))
+
+    def _only_renaming(self, run_ids: set[str]) -> set[str]:
+        """A rename names the table as its source, and takes in none of its rows."""
+        writes = runs.list_writes(self._view.connection, run_ids)
+        return {write.run_id for write in writes} - {write.run_id for write in writes if write.mode != "ddl"}
 
 
 def get_repair(view: View, run_id: str) -> Repair:

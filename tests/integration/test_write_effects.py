@@ -166,7 +166,7 @@ def test_ddl_gives_no_freshness_and_no_ownership(client, how):
     after = client.again(before)
     assert (after["owners"], names(after["writers"])) == (["loaders"], ["sales.load"])
     assert (after["last_writer"]["run_id"], after["last_written_at"]) == ("load-1", before["last_written_at"])
-    assert client.get("/datasets", q="dbas")["datasets"] == []
+    assert client.get("/datasets", q="dbas")["datasets"] == client.get("/runs/load-1/repair")["runs"] == []
 
 
 @pytest.mark.parametrize(

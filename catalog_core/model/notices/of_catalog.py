@@ -54,6 +54,10 @@ KINDS = {
     "only_temporaries": Kind(
         "All that it names is temporary, or held back by strict mode.", "它涉及的数据集都是临时的，或被严格模式拦下。"
     ),
+    "no_flow": Kind(
+        "Nothing shows that it moves data to or from the datasets that it names.",
+        "没有证据表明它读写了所涉及的数据集。",
+    ),
     "no_datasets": Kind("It touches no dataset.", "它不涉及任何数据集。"),
     "none_seen": Kind(
         "It declares no SQL, inlets or outlets, and no run was seen to touch a dataset.",
