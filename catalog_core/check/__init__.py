@@ -1,4 +1,4 @@
 """What a proposed change would break. Nothing is written to the catalog.
 
-proposals ► publications ► outcomes ► losses and gains ► users ► breaks
+proposals ► publications ► effects ► comparisons ► losses and new columns ► users ► breaks
 """

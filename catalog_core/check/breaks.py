@@ -6,10 +6,10 @@ from catalog_core import sql
 from catalog_core.answers.access import View
 from catalog_core.answers.models.check import Check, Loss
 from catalog_core.answers.status import lag_blind_spots
-from catalog_core.check.changes import Change, change_of
-from catalog_core.check.gains import doubts_of_gains
+from catalog_core.check.comparisons import Comparison, compare
+from catalog_core.check.effects import Lost
 from catalog_core.check.losses import losses_of
-from catalog_core.check.outcomes import Lost
+from catalog_core.check.new_columns import doubts_of_new_columns
 from catalog_core.check.proposals import Proposal, listed
 from catalog_core.check.publications import Publications
 from catalog_core.check.tables import Tables
@@ -23,7 +23,7 @@ def check(view: View, proposal: Proposal) -> Check:
     _validate(view, proposal)
     tables = Tables(view, proposal.instance)
     publications = Publications(view, tables)
-    changes = [change_of(view, tables, part) for part in publications.parts_of(proposal)]
+    changes = [compare(view, tables, part) for part in publications.parts_of(proposal)]
     users = Users(view, tables, publications, changes)
     breaks, harmless = [], []
     not_analysed = [*proposal.problems, *publications.problems, *(p for change in changes for p in change.problems)]
@@ -31,7 +31,7 @@ def check(view: View, proposal: Proposal) -> Check:
     if not datasets.count(view.connection):
         not_analysed.append("The catalog has no datasets, so no reader is known. Check that it is the right one.")
     for change in changes:
-        not_analysed += doubts_of_gains(change, tables, users)
+        not_analysed += doubts_of_new_columns(change, tables, users)
         for lost in losses_of(change.new, change.old, tables, users.columns_read):
             if _is_made_again(lost, change, changes):
                 continue
@@ -75,7 +75,7 @@ def _validate(view: View, proposal: Proposal) -> None:
         raise InvalidInputError("There is nothing to check. Give `files`.")
 
 
-def _is_made_again(lost: Lost, cause: Change, changes: Sequence[Change]) -> bool:
+def _is_made_again(lost: Lost, cause: Comparison, changes: Sequence[Comparison]) -> bool:
     later = changes[changes.index(cause) + 1 :]
     return (
         lost.column is None
@@ -84,7 +84,7 @@ def _is_made_again(lost: Lost, cause: Change, changes: Sequence[Change]) -> bool
     )
 
 
-def _guesses(changes: Sequence[Change]) -> Iterator[str]:
+def _guesses(changes: Sequence[Comparison]) -> Iterator[str]:
     for name in sorted({name for change in changes for name in change.new.ambiguous}):
         yield f"Several tables are named {name}, and each is taken to be meant. Give the instance."
 
@@ -108,7 +108,7 @@ def _unseen_branches(harmless: Sequence[Loss], users: Users) -> Iterator[str]:
             yield f"Only the latest run of {listed(names)} shows which columns of {path} it reads."
 
 
-def _blind_spots(view: View, proposal: Proposal, changes: Sequence[Change], *, has_losses: bool) -> Iterator[str]:
+def _blind_spots(view: View, proposal: Proposal, changes: Sequence[Comparison], *, has_losses: bool) -> Iterator[str]:
     for part in (change.part for change in changes):
         if any(sql.changes_rules(text, script.target.dialect) for script in part.scripts for text in script.texts):
             yield f"{part.label} changes constraints, routines or rights, and what that does to tasks is not checked."

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from uuid import UUID
 
-from catalog_core.check.outcomes import Field, Lost, Outcome, Shape
+from catalog_core.check.effects import Effects, Field, Lost, Shape
 from catalog_core.check.tables import Tables
 from catalog_core.lineage.columns import ANY
 from catalog_core.store.batches import Row
@@ -29,7 +29,7 @@ _SAME_TYPES = {
 }
 
 
-def losses_of(new: Outcome, old: Outcome, tables: Tables, used: Callable[[UUID], set[str]]) -> Iterator[Lost]:
+def losses_of(new: Effects, old: Effects, tables: Tables, used: Callable[[UUID], set[str]]) -> Iterator[Lost]:
     """`old` is that of the task's published SQL. `used` gives the columns that published readers name.
 
     A loss of the column `*` is one of columns that nothing names.

@@ -20,7 +20,7 @@ _MAX_CANDIDATES = 10_000
 
 
 @dataclass(frozen=True)
-class Placed(sql.Statement):
+class BoundStatement(sql.Statement):
     rows: Callable[[sql.Name], Sequence[Row]] = lambda _: ()
     """The datasets that one of its names may mean."""
     is_located: bool = False
@@ -34,7 +34,7 @@ class Tables:
         self._namespaces = sorted(jobs.list_namespaces(view.connection))
         self._rows = cache(self._find)
 
-    def statements(self, script: SqlScript, *, expand_stars: bool = True) -> list[list[Placed]]:
+    def statements(self, script: SqlScript, *, expand_stars: bool = True) -> list[list[BoundStatement]]:
         """Those of each of its texts."""
 
         def rows(name: sql.Name) -> Sequence[Row]:
@@ -46,7 +46,7 @@ class Tables:
 
         analysed = sql.analyse_session(script.texts, script.target.dialect, schema)
         is_located = bool(script.target.namespace)
-        return [[Placed(**vars(one), rows=rows, is_located=is_located) for one in own] for own in analysed]
+        return [[BoundStatement(**vars(one), rows=rows, is_located=is_located) for one in own] for own in analysed]
 
     def columns_of(self, row: Row) -> list[tuple[str, str | None]]:
         return [(c["name"], c["type"]) for c in self._load(row.schema_digest)] if row.schema_digest else []

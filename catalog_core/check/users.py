@@ -15,8 +15,8 @@ from catalog_core.answers.jobs import load_jobs
 from catalog_core.answers.models.check import Loss, Reader, Use
 from catalog_core.answers.models.names import DatasetName
 from catalog_core.answers.walk import Walk
-from catalog_core.check.changes import Change
-from catalog_core.check.outcomes import Lost, Outcome, outcome_of
+from catalog_core.check.comparisons import Comparison
+from catalog_core.check.effects import Effects, Lost, effects_of
 from catalog_core.check.publications import Publications
 from catalog_core.check.tables import Tables
 from catalog_core.lineage.columns import ANY
@@ -39,13 +39,13 @@ class _Usage(NamedTuple):
 
 
 class Users:
-    def __init__(self, view: View, tables: Tables, publications: Publications, changes: Sequence[Change]) -> None:
+    def __init__(self, view: View, tables: Tables, publications: Publications, changes: Sequence[Comparison]) -> None:
         self._view, self._publications, self._changes = view, publications, changes
         self._evidence = ColumnEvidence(view)
         self._changed = {change.part.job.guid: change for change in changes if change.part.job}
         self._walk = cache(lambda guid: Walk(view, [guid], EdgeFilter(), _MAX_READERS).extend(downstream=True, depth=1))
         self._writers = cache(lambda guid: _by_job(edges.list_by(view.connection, "target", [guid], EdgeFilter())))
-        self._published = cache(lambda job: outcome_of(publications.scripts_by_guid(job), tables))
+        self._published = cache(lambda job: effects_of(publications.scripts_by_guid(job), tables))
 
     def columns_read(self, guid: UUID) -> set[str]:
         return {name for hop in self._walk(guid).hops() for name in self._evidence.reads(hop) or ()}
@@ -54,8 +54,8 @@ class Users:
         """The tasks that will still bring it rows. One that only makes, mends or empties it does not count."""
 
         def fills(job: UUID, hops: Sequence[Hop]) -> bool:
-            outcome = self._published(job)
-            return outcome.fills(guid) if guid in outcome.rows else any(h.evidence == "design" for h in hops)
+            effects = self._published(job)
+            return effects.fills(guid) if guid in effects.rows else any(h.evidence == "design" for h in hops)
 
         staying = (job for job, hops in self._writers(guid).items() if job not in self._changed and fills(job, hops))
         proposed = (c.part.label for c in self._changes if c.part.is_task and c.new.fills(guid))
@@ -65,13 +65,13 @@ class Users:
         readers = _by_job(self._walk(guid).hops())
         return self._names(job for job, hops in readers.items() if all(hop.evidence == "runtime" for hop in hops))
 
-    def sql_around(self, guid: UUID, cause: Change) -> Iterator[tuple[str, Sequence[SqlScript]]]:
+    def sql_around(self, guid: UUID, cause: Comparison) -> Iterator[tuple[str, Sequence[SqlScript]]]:
         """The other jobs that read or write it, each with the SQL that it will have."""
         around = {*_by_job(self._walk(guid).hops()), *self._writers(guid)} - {NOWHERE, *self._changed}
         yield from ((name, self._publications.scripts_by_guid(job)) for job in around for name in self._names([job]))
         yield from ((c.part.label, c.part.scripts) for c in self._changes if c.part.is_task and c is not cause)
 
-    def of(self, lost: Lost, cause: Change) -> tuple[Loss, list[str]]:
+    def of(self, lost: Lost, cause: Comparison) -> tuple[Loss, list[str]]:
         """The loss, and the names of the jobs that cannot be cleared of using it."""
         walk = self._walk(lost.dataset.guid)
         readers, writers = _by_job(walk.hops()), self._writers(lost.dataset.guid)
@@ -120,8 +120,8 @@ class Users:
 
     def _is_view(self, job: UUID) -> bool:
         """A crawled view is a job whose SQL is a bare query."""
-        outcome = self._published(job)
-        return bool(outcome.reads) and not outcome.rows and not self._publications.is_task(job)
+        effects = self._published(job)
+        return bool(effects.reads) and not effects.rows and not self._publications.is_task(job)
 
     def _is_view_replaced(self, job: UUID, hops: Sequence[Hop], lost: Lost) -> bool:
         """Whether a migration drops it, or defines it anew without what is lost. A new type passes through it."""
@@ -141,8 +141,8 @@ class Users:
         if job == NOWHERE or lost.kind == "no_longer_written" or lost.column == ANY or self._is_view(job):
             return None
         evidence = sorted({hop.evidence for hop in hops})
-        if (outcome := self._published(job)).touches(lost.dataset.guid):
-            return _Usage("writes", evidence, True) if _use(outcome, lost) else None
+        if (effects := self._published(job)).touches(lost.dataset.guid):
+            return _Usage("writes", evidence, True) if _use(effects, lost) else None
         fed = {feed.target.casefold() for hop in hops for feed in self._evidence.feeds(hop) or () if feed.target}
         if lost.column and fed and not fed & {ANY, lost.column.casefold()}:
             return None
@@ -199,20 +199,20 @@ def _by_job(hops: Iterable[Hop]) -> dict[UUID, list[Hop]]:
     return dict(grouped)
 
 
-def _is_understood(change: Change, lost: Lost, hops: Sequence[Hop]) -> bool:
+def _is_understood(change: Comparison, lost: Lost, hops: Sequence[Hop]) -> bool:
     """Its new SQL speaks for a task only if its old SQL explains what it was seen to do."""
     is_explained = change.old.touches(lost.dataset.guid) or all(hop.evidence == "design" for hop in hops)
     return change.part.is_removed or (is_explained and not change.problems)
 
 
-def _use(outcome: Outcome, lost: Lost, *, is_edited: bool = False) -> Use | None:
+def _use(effects: Effects, lost: Lost, *, is_edited: bool = False) -> Use | None:
     """A task that is edited along with a new type is no break, though it stays in doubt."""
     guid = lost.dataset.guid
-    if (is_edited and lost.kind == "retyped") or guid in outcome.rebuilt:
+    if (is_edited and lost.kind == "retyped") or guid in effects.rebuilt:
         return None
-    reads, written = outcome.reads.get(guid), None if lost.kind == "no_longer_written" else outcome.written.get(guid)
+    reads, written = effects.reads.get(guid), None if lost.kind == "no_longer_written" else effects.written.get(guid)
     if lost.column is None:
-        is_remade = guid in outcome.created and lost.kind != "no_longer_written"
+        is_remade = guid in effects.created and lost.kind != "no_longer_written"
         return None if is_remade else "writes" if written else "reads" if reads is not None else None
     wanted = {ANY, lost.column.casefold()}
     return "writes" if written and written & {*wanted, _BY_POSITION} else "reads" if reads and reads & wanted else None

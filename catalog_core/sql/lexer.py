@@ -15,10 +15,10 @@ from catalog_core.sql.dialects import Dialect
 from catalog_core.sql.names import BIND
 
 _PSQL = r"\\(?:set|unset|echo|timing|pset|x)\b[^\n]*"
-_BATCH_ENDS = {"tsql": r"GO(?:[ \t]+\d+)?[ \t;]*(?:--[^\n]*)?", "oracle": "/", "postgres": _PSQL}
+_SEPARATORS = {"tsql": r"GO(?:[ \t]+\d+)?[ \t;]*(?:--[^\n]*)?", "oracle": "/", "postgres": _PSQL}
 _BARE_PATH = r"file://[^\s;]+|(?:s3|gcs|azure)://[^\s;,()]+|@[\w.~%]+/[^\s;,()]*"
 _NUMBERED_BIND = r"\?\d+|(?<=[\s(,=<>+-]):\d+"
-# Most tokens, which read alike in every dialect and are found sooner so. A line's first may end a batch.
+# Most tokens, which read alike in every dialect and are found sooner so. A line's first may be a separator.
 _COMMON = re.compile(r"(?<=[^\n])(?:(?P<symbol>[,.()=])|(?P<word>\w+(?=[\s,.()])))")
 _BRACKETED_ROWS_KEPT = 200
 _CALLS = re.compile(r"'[^'\\]*'|\b(\w+(?=\s*\()|NEXT(?:VAL)?\b|DEFAULT\b|CURRENT_\w+|SYSDATE\b)", re.I)
@@ -29,7 +29,7 @@ _STRING_OPENING = re.compile(r"""\$\w*\$|[qQ]'.|[a-zA-Z]*('{3}(?!')|"{3}(?!")|['
 
 class Token(NamedTuple):
     kind: str
-    """`word`, `string`, `quoted` (a name), `symbol`, `batch` (`GO`) or `unclosed` (a quote and all that follows)."""
+    """`word`, `string`, `quoted` (a name), `symbol`, `separator` (`GO`) or `unclosed` (a quote and all after it)."""
     text: str
     key: str
     """What to match keywords and punctuation against. Empty for what can be neither."""
@@ -77,7 +77,7 @@ def tokenize(sql: str, dialect: Dialect) -> Iterator[Token]:
             spaced = True
             continue
         is_keyword = kind == "symbol" or (kind == "word" and (key != "." or spaced))
-        key = ";" if kind == "batch" else text.upper() if is_keyword else ""
+        key = ";" if kind == "separator" else text.upper() if is_keyword else ""
         yield Token(kind, text, key, spaced)
         spaced = sql.startswith(" ", position)
         position += spaced  # This spares a match for most of the spaces.
@@ -141,7 +141,7 @@ def _patterns(dialect: Dialect) -> tuple[re.Pattern[str], re.Pattern[str]]:
     line_comment = "|".join(re.escape(mark) for mark in rules.COMMENTS if isinstance(mark, str))
     letter = r"[\w@]" if "#" in rules.COMMENTS else r"[\w@#]"
     kinds = {
-        "batch": rf"(?<![^\n])[ \t]*(?:{_BATCH_ENDS.get(dialect.family, '(?!)')})[ \t\r]*(?![^\n])",
+        "separator": rf"(?<![^\n])[ \t]*(?:{_SEPARATORS.get(dialect.family, '(?!)')})[ \t\r]*(?![^\n])",
         "space": rf"[^\S\n]+|[\n\ufeff]|(?:{line_comment})[^\n]*",
         "comment": r"/\*",
         "string": rf"{string}|(?P<tag>\$(?:[^\W\d]\w*)?\$).*?(?P=tag)",

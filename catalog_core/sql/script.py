@@ -1,6 +1,6 @@
 """Runs the passes over a script.
 
-templates ► lexer ► splitter ► readers (► parser ► scopes ► tables ► columns) ► session
+templates ► lexer ► splitter ► readers (► parser ► relations ► tables ► columns) ► session
 """
 
 import re

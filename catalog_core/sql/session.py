@@ -6,9 +6,8 @@ from dataclasses import dataclass, field, replace
 
 from catalog_core.sql.columns.edges import explain_doubts, list_edges, list_reads, name_columns
 from catalog_core.sql.columns.memory import ColumnMemory, emptied
-from catalog_core.sql.columns.rows import Flow, Rows, merge
+from catalog_core.sql.columns.rows import NOTHING, Flow, Rows, merge
 from catalog_core.sql.dialects import Dialect
-from catalog_core.sql.drafts import Draft, DraftWrite
 from catalog_core.sql.model import Creation, File, Name, Statement, Table, Write
 from catalog_core.sql.names import UNREAD_TABLES, New, Temporary, is_dummy, is_system, is_unknown, may_be_same, splice
 
@@ -16,6 +15,30 @@ _TEMPORARY_SCHEMAS = {"pg_temp", "global_temp", "_session"}
 _UNKNOWN_NAME = "names a table or file by a template, parameter, variable or function whose value is not known"
 _UNKNOWN_CONTENT = "reads a temporary table whose sources are not all known"
 _AMBIGUOUS_SCHEMA = "names a table that may be in any schema of the search path, and is taken to be in the first"
+
+
+@dataclass(frozen=True)
+class DraftWrite(Write):
+    """A write as a reader hands it to the session."""
+
+    rows: Rows | None = None
+    """What is written, under the names of the target's columns. None if that is not known."""
+
+
+@dataclass(frozen=True)
+class Draft(Statement):
+    """A statement as a reader hands it to the session: with names as written, and with the rows that it moves."""
+
+    rows: Rows | None = None
+    """What it returns. None if that is not known."""
+    origins: Flow = NOTHING
+    """The columns that it reads."""
+    deterministic: bool = False
+    """It is certain to make the same rows from the same tables."""
+
+
+HARMLESS = Statement(self_contained=True)
+"""It touches no table, and has no effect that outlasts the connection or that matters if it is repeated."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +63,7 @@ class Session:
     variables: dict[str, str] = field(default_factory=dict)
     temporaries: dict[str, tuple[Name, ...]] = field(default_factory=dict)
     """The permanent sources of what each temporary object holds."""
-    holds_chance: bool = False
+    holds_varying_rows: bool = False
     """Some temporary object may hold other rows if the script is run again."""
 
     def copy(self) -> "Session":
@@ -110,13 +133,13 @@ class Session:
 
     def _check_repeats(self, written: Statement, writes: list[Write]) -> list[Write]:
         """A write cannot be repeated if it is fed, even through temporary tables, by what the statement changes."""
-        by_chance = self.holds_chance and any(map(self._is_temporary, written.reads))
-        if isinstance(written, Draft) and not written.steady:
-            self.holds_chance |= any(self._is_temporary(write.target) for write in writes)
+        varies = self.holds_varying_rows and any(map(self._is_temporary, written.reads))
+        if isinstance(written, Draft) and not written.deterministic:
+            self.holds_varying_rows |= any(self._is_temporary(write.target) for write in writes)
         targets = [self._locate(write.target) for write in writes if not self._is_temporary(write.target)]
         return [
             replace(write, repeatable=False)
-            if by_chance or any(may_be_same(source, target) for source in write.sources for target in targets)
+            if varies or any(may_be_same(source, target) for source in write.sources for target in targets)
             else write
             for write in writes
         ]

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from catalog_core.sql import batches
 from catalog_core.sql.cursor import Cursor
 from catalog_core.sql.dialects import Dialect
 from catalog_core.sql.lexer import Token, tokenize, words
 from catalog_core.sql.limits import MAX_BODY_NESTING, MAX_SCRIPT_TOKENS, TOO_DEEP
 from catalog_core.sql.names import UNKNOWN
-from catalog_core.sql.shorthands import spell_out
+from catalog_core.sql.teradata_shorthands import spell_out
+from catalog_core.sql.tsql_splitter import take_statement
 
 _TRANSACTION = {
     *(";", "TRAN", "TRANSACTION", "WORK", "DISTRIBUTED", "NAME"),
@@ -124,14 +124,16 @@ class _Splitter:
         elif cursor.peek() == UNKNOWN.upper() and cursor.peek(1) in ("CREATE", *_BODY_VERBS):
             yield Piece([cursor.take()])
         else:
-            tokens = batches.take_statement(cursor) if self._is_tsql else cursor.until()
+            tokens = take_statement(cursor) if self._is_tsql else cursor.until()
             yield from self._open_quoted_code(cursor.over(tokens))
 
     def _skip_control_flow(self) -> bool:
         cursor, start = self.cursor, self.cursor.index
         if cursor.at(";"):
-            # A T-SQL routine runs to the end of its batch, and any other to the end of its outermost statement.
-            if cursor.take().kind == "batch" or not (self._is_tsql or self.depth or self.declaring or self.in_package):
+            # A T-SQL routine runs to the next `GO`, and any other to the end of its outermost statement.
+            if cursor.take().kind == "separator" or not (
+                self._is_tsql or self.depth or self.declaring or self.in_package
+            ):
                 self.declared = frozenset() if self.routine else self.declared
                 self.depth, self.declaring, self.routine, self.in_package = 0, False, None, False
         elif cursor.at("BEGIN") and cursor.peek(1) not in _TRANSACTION:
@@ -161,7 +163,7 @@ class _Splitter:
     def _take_condition(self) -> list[Token]:
         cursor = self.cursor
         if self._is_tsql:
-            return batches.take_statement(cursor)
+            return take_statement(cursor)
         condition = [cursor.take(), *cursor.until("THEN", "LOOP", "DO", "WHEN", "END")]
         cursor.accept("THEN", "DO")
         return condition

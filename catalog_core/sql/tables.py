@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from catalog_core.sql.model import Creation, Name, Statement, Table, Write, WriteMode
 from catalog_core.sql.names import UNKNOWN, UNKNOWN_TABLE, New, Temporary
-from catalog_core.sql.scopes import Relations, joined
+from catalog_core.sql.relations import Relations, joined
 
 _MODES: dict[type[exp.Expr], WriteMode] = {
     exp.Insert: "append",

@@ -4,16 +4,16 @@ from collections.abc import Callable, Collection, Sequence
 
 from sqlglot import exp
 
-from catalog_core.sql.columns.changes import CHANGES, read_change
 from catalog_core.sql.columns.projections import offer_aliases, project
 from catalog_core.sql.columns.reshapes import read_pivot
 from catalog_core.sql.columns.rows import Field, Flow, Rows, merge, stack_by_name, stack_by_position
 from catalog_core.sql.columns.scope import Scope, Trace
 from catalog_core.sql.columns.sources import add_relation, column_aliases, read_from
 from catalog_core.sql.columns.values import flow_of
+from catalog_core.sql.columns.writes import CHANGES, read_change
 from catalog_core.sql.limits import MAX_QUERIES_TRACED, TOO_LONG, UnreadableError
 from catalog_core.sql.model import STAR, Name
-from catalog_core.sql.scopes import Relations
+from catalog_core.sql.relations import Relations
 from catalog_core.sql.tables import Target
 
 

@@ -11,7 +11,7 @@ from sqlglot import exp
 from catalog_core.sql.columns.rows import NOTHING, Field, Flow, Origin, Rows, narrow, place
 from catalog_core.sql.model import Name
 from catalog_core.sql.names import UNKNOWN
-from catalog_core.sql.scopes import Relations
+from catalog_core.sql.relations import Relations
 from catalog_core.sql.tables import Target
 
 _KEYWORDS = r"default|sysdate|systimestamp|localtime(?:stamp)?|(?:session|system)_user|current_(?:{})".format(

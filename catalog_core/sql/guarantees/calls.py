@@ -39,7 +39,7 @@ _SYNTAX_LIKE_CALLS = ("values", "row", "table", "identifier", "all", "some", "an
 
 class Purity(NamedTuple):
     self_contained: bool
-    steady: bool
+    deterministic: bool
     """From the same tables it gives the same rows, but for the time that it may read from the clock."""
 
 

@@ -9,7 +9,7 @@ from catalog_core.sql.names import is_unknown
 
 _MAX_LENGTH = 100
 # A fraction may be rounded as it is stored, what is masked may differ, and the clock moves on.
-_UNSTEADY = re.compile(r"\.\d|\*\*\*|\b(?:now|today|tomorrow|yesterday)\b", re.IGNORECASE)
+_INEXACT = re.compile(r"\.\d|\*\*\*|\b(?:now|today|tomorrow|yesterday)\b", re.IGNORECASE)
 _PLAIN_DELETE = {"this", "where", "returning", "db", "catalog", "alias"}
 
 
@@ -56,6 +56,6 @@ def _constant(node: exp.Expr) -> str | None:
         return None
     return (
         None
-        if is_unknown(literal.name) or _UNSTEADY.search(literal.name) or len(literal.name) > _MAX_LENGTH
+        if is_unknown(literal.name) or _INEXACT.search(literal.name) or len(literal.name) > _MAX_LENGTH
         else node.sql()
     )

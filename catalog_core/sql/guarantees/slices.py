@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from catalog_core.sql.model import Table
 from catalog_core.sql.names import is_unknown
-from catalog_core.sql.scopes import Relations
+from catalog_core.sql.relations import Relations
 from catalog_core.sql.tables import Target
 
 Pairs = tuple[tuple[str, str], ...]

@@ -3,13 +3,12 @@
 from collections.abc import Callable
 
 from catalog_core.sql.cursor import Cursor
-from catalog_core.sql.drafts import HARMLESS
 from catalog_core.sql.lexer import to_text
 from catalog_core.sql.limits import UNSUPPORTED, UnreadableError
 from catalog_core.sql.model import Statement
 from catalog_core.sql.names import UNKNOWN
 from catalog_core.sql.readers import alterations, definitions, procedural, queries, settings, transfers
-from catalog_core.sql.session import Session
+from catalog_core.sql.session import HARMLESS, Session
 
 Reader = Callable[[Cursor, Session], Statement]
 """Takes a cursor at the statement's first word. Raises `UnreadableError`."""

@@ -8,8 +8,8 @@ from catalog_core.sql.cursor import Cursor
 from catalog_core.sql.limits import UNSUPPORTED, UnreadableError
 from catalog_core.sql.model import Creation, File, Statement, Table, Write
 from catalog_core.sql.names import Temporary, cut, splice
-from catalog_core.sql.readers.column_changes import read_column_changes
-from catalog_core.sql.readers.declarations import alter_columns, read_partition
+from catalog_core.sql.readers.column_changes import alter_columns, read_column_changes
+from catalog_core.sql.readers.declarations import read_partition
 from catalog_core.sql.readers.definitions import find_query
 from catalog_core.sql.readers.procedural import read_subqueries
 from catalog_core.sql.readers.queries import combine, read_table, try_query, untraced, write_from, write_to

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
+from catalog_core.sql.columns.rows import Field, Rows
 from catalog_core.sql.cursor import Cursor
 from catalog_core.sql.lexer import to_text
-from catalog_core.sql.model import ColumnChange, Table
+from catalog_core.sql.model import STAR, ColumnChange, Table
+from catalog_core.sql.readers.declarations import read_column_list
 
 _NOT_COLUMNS = (
     *("CONSTRAINT", "PRIMARY KEY", "FOREIGN KEY", "UNIQUE", "CHECK", "INDEX", "KEY", "PARTITION", "PROJECTION"),
@@ -52,3 +54,25 @@ def _changes(verb: str, cursor: Cursor, table: Table) -> Iterator[ColumnChange]:
         yield ColumnChange(table, column, "renamed", new)
     elif cursor.accept("SET DATA TYPE", "TYPE") or not cursor.at(*_NOT_TYPES, ";"):
         yield ColumnChange(table, column, "retyped", to_text(cursor.until(*_AFTER_TYPE)))
+
+
+def alter_columns(cursor: Cursor, rows: Rows) -> Rows:
+    """What the actions of an `ALTER TABLE` make of its columns."""
+    adding = False
+    for action in cursor.fork().items():
+        if action.accept("RENAME COLUMN", "CHANGE COLUMN", "CHANGE", "RENAME"):
+            old = action.take().name
+            action.accept("TO")
+            rows = rows.substituted(old, Field(action.take().name, rows.find(old)))
+        elif action.accept("DROP COLUMN IF EXISTS", "DROP COLUMNS", "DROP COLUMN", "DROP"):
+            rows = rows.without({name.lower() for name in action.column_list() or [action.take().name]})
+        elif verb := action.accept("ADD COLUMNS", "ADD COLUMN", "ADD", "REPLACE COLUMNS") or (adding and "ADD"):
+            adding = cursor.dialect.family in ("snowflake", "tsql")  # They need the word only once.
+            action.accept("IF NOT EXISTS")
+            if not action.at("PARTITION", "INDEX", "KEY"):
+                added = read_column_list(action.group() if action.at("(") else action.fork())
+                kept = () if verb == "REPLACE COLUMNS" else rows.without({name.lower() for name, _ in added}).fields
+                rows = Rows((*kept, *(Field(name) for name, _ in added)), rows.filters)
+        if action.seek("FIRST", "AFTER"):
+            rows = Rows((Field(STAR), *rows.fields, Field(STAR)), rows.filters)  # Their order is no longer known.
+    return rows

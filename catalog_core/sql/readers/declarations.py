@@ -3,7 +3,6 @@
 from catalog_core.sql.columns.rows import Field, Rows
 from catalog_core.sql.cursor import Cursor
 from catalog_core.sql.lexer import to_text
-from catalog_core.sql.model import STAR
 from catalog_core.sql.names import is_unknown
 
 Declared = tuple[tuple[str, str | None], ...]
@@ -25,9 +24,9 @@ def read_declared_columns(cursor: Cursor) -> Declared:
         cursor.take()
     if not cursor.at("(") or cursor.at_query():
         return ()
-    columns = _read_list(cursor.group())
+    columns = read_column_list(cursor.group())
     if cursor.seek("PARTITIONED BY") and cursor.at("("):
-        columns += [(name, type_) for name, type_ in _read_list(cursor.group()) if type_ and type_[0] != "("]
+        columns += [(name, type_) for name, type_ in read_column_list(cursor.group()) if type_ and type_[0] != "("]
     return tuple(columns)
 
 
@@ -49,29 +48,7 @@ def declared_rows(columns: Declared) -> Rows | None:
     return Rows(tuple(Field(name) for name, _ in columns)) if columns else None
 
 
-def alter_columns(cursor: Cursor, rows: Rows) -> Rows:
-    """What the actions of an `ALTER TABLE` make of its columns."""
-    adding = False
-    for action in cursor.fork().items():
-        if action.accept("RENAME COLUMN", "CHANGE COLUMN", "CHANGE", "RENAME"):
-            old = action.take().name
-            action.accept("TO")
-            rows = rows.substituted(old, Field(action.take().name, rows.find(old)))
-        elif action.accept("DROP COLUMN IF EXISTS", "DROP COLUMNS", "DROP COLUMN", "DROP"):
-            rows = rows.without({name.lower() for name in action.column_list() or [action.take().name]})
-        elif verb := action.accept("ADD COLUMNS", "ADD COLUMN", "ADD", "REPLACE COLUMNS") or (adding and "ADD"):
-            adding = cursor.dialect.family in ("snowflake", "tsql")  # They need the word only once.
-            action.accept("IF NOT EXISTS")
-            if not action.at("PARTITION", "INDEX", "KEY"):
-                added = _read_list(action.group() if action.at("(") else action.fork())
-                kept = () if verb == "REPLACE COLUMNS" else rows.without({name.lower() for name, _ in added}).fields
-                rows = Rows((*kept, *(Field(name) for name, _ in added)), rows.filters)
-        if action.seek("FIRST", "AFTER"):
-            rows = Rows((Field(STAR), *rows.fields, Field(STAR)), rows.filters)  # Their order is no longer known.
-    return rows
-
-
-def _read_list(cursor: Cursor) -> list[tuple[str, str | None]]:
+def read_column_list(cursor: Cursor) -> list[tuple[str, str | None]]:
     columns = []
     for item in cursor.items():
         if item.tokens and not item.at(*_CONSTRAINTS) and not _is_index(item):

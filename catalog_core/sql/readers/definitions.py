@@ -5,14 +5,13 @@ from dataclasses import replace
 from catalog_core.sql.columns.memory import emptied
 from catalog_core.sql.columns.rows import Rows, stack_by_name
 from catalog_core.sql.cursor import Cursor
-from catalog_core.sql.drafts import Draft
 from catalog_core.sql.lexer import words
 from catalog_core.sql.limits import SYNTAX, UNSUPPORTED, UnreadableError
 from catalog_core.sql.model import Creation, File, Name, Statement, WriteMode
 from catalog_core.sql.names import UNKNOWN, New, Temporary
 from catalog_core.sql.readers.declarations import Declared, declared_rows, read_declared_columns
 from catalog_core.sql.readers.queries import read_table, try_query, unread, untraced, write_to
-from catalog_core.sql.session import Session
+from catalog_core.sql.session import Draft, Session
 
 _ROWLESS_OBJECTS = (
     *("INDEX", "SCHEMA", "DATABASE", "CATALOG", "SEQUENCE", "TYPE", "DOMAIN", "EXTENSION", "STATISTICS", "TABLESPACE"),

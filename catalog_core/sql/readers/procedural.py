@@ -3,13 +3,12 @@
 from dataclasses import replace
 
 from catalog_core.sql.cursor import Cursor
-from catalog_core.sql.drafts import Draft
 from catalog_core.sql.lexer import words
 from catalog_core.sql.model import Statement, Table
 from catalog_core.sql.names import UNKNOWN, Temporary, cut, splice, table_from_text
 from catalog_core.sql.readers.declarations import declared_rows, read_declared_columns
 from catalog_core.sql.readers.queries import CALLS, combine, read_query, write_to
-from catalog_core.sql.session import Session
+from catalog_core.sql.session import Draft, Session
 
 
 def read_call(cursor: Cursor, session: Session) -> Statement:
@@ -67,4 +66,6 @@ def read_subqueries(cursor: Cursor, session: Session) -> Draft:
             queries.append(read_query(cursor.over(cursor.until())))
         elif cursor.take().key == "EXECUTE":
             return Draft(control="call", unresolved=(CALLS,))
-    return replace(combine(queries), self_contained=not any(token.key == "(" for token in cursor.tokens), steady=False)
+    return replace(
+        combine(queries), self_contained=not any(token.key == "(" for token in cursor.tokens), deterministic=False
+    )

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from catalog_core.sql.columns.changes import fit
 from catalog_core.sql.columns.queries import trace_columns
 from catalog_core.sql.columns.rows import Field, Rows, merge
+from catalog_core.sql.columns.writes import fit
 from catalog_core.sql.cursor import Cursor
-from catalog_core.sql.drafts import HARMLESS, Draft, DraftWrite
 from catalog_core.sql.guarantees.calls import judge_calls
-from catalog_core.sql.guarantees.changes import judge_change
+from catalog_core.sql.guarantees.repeatability import judge_change
 from catalog_core.sql.guarantees.slices import Pairs, find_filters
 from catalog_core.sql.lexer import Token, words
 from catalog_core.sql.limits import SYNTAX, UnreadableError
@@ -18,9 +17,9 @@ from catalog_core.sql.names import UNKNOWN_TABLE, UNREAD_TABLES
 from catalog_core.sql.parser import parse
 from catalog_core.sql.readers.rewrites import cut_into, cut_output, drop_templated_clauses, split_multi_insert
 from catalog_core.sql.readers.salvage import SALVAGED, salvage
+from catalog_core.sql.relations import Relations
 from catalog_core.sql.respelling import respell
-from catalog_core.sql.scopes import Relations
-from catalog_core.sql.session import Session
+from catalog_core.sql.session import HARMLESS, Draft, DraftWrite, Session
 from catalog_core.sql.tables import TEMPLATED_CLAUSE, find_tables, find_targets
 
 CALLS = "calls a procedure or runs dynamic SQL, whose tables are not known"
@@ -124,13 +123,13 @@ def _analyse_tokens(tokens: list[Token], cursor: Cursor, returning: list[Token] 
     purity = judge_calls(relations.nodes, cursor.tokens)
     draft = Draft(
         found.reads,
-        tuple(judge_change(target, purity.steady) for target in targets),
+        tuple(judge_change(target, purity.deterministic) for target in targets),
         returns_rows=found.returns_rows,
         unresolved=found.unresolved + unresolved,
         creates=found.creates,
         filters=find_filters(tree, targets, relations),
         self_contained=purity.self_contained,
-        steady=purity.steady,
+        deterministic=purity.deterministic,
     )
     if not cursor.describe:
         return draft
@@ -157,18 +156,18 @@ def combine(parts: list[Draft]) -> Draft:
         ambiguous=tuple(doubt for part in parts for doubt in part.ambiguous),
         origins=merge(part.origins for part in parts),
         self_contained=all(part.self_contained for part in parts),
-        steady=all(part.steady for part in parts),
+        deterministic=all(part.deterministic for part in parts),
     )
 
 
 def read_table(name: Name, cursor: Cursor, columns: Sequence[str] = ()) -> Draft:
     """Like a query for these columns of a table, or for all."""
     if not cursor.describe:
-        return Draft(reads=(name,), self_contained=True, steady=True)
+        return Draft(reads=(name,), self_contained=True, deterministic=True)
     rows = cursor.describe(name)
     if columns:
         rows = Rows(tuple(Field(column, rows.find(column)) for column in columns), rows.filters)
-    return Draft(reads=(name,), rows=rows, origins=rows.whole, self_contained=True, steady=True)
+    return Draft(reads=(name,), rows=rows, origins=rows.whole, self_contained=True, deterministic=True)
 
 
 def try_query(query: Cursor) -> Draft:
@@ -195,7 +194,9 @@ def fit_to(target: Name, columns: Sequence[str], query: Draft, cursor: Cursor) -
 def write_to(
     target: Name, mode: WriteMode, query: Draft, partition: Pairs = (), repeatable: bool = False, clears: bool = False
 ) -> Draft:
-    write = DraftWrite(target, mode, query.reads, (), partition, repeatable and query.steady, clears, rows=query.rows)
+    write = DraftWrite(
+        target, mode, query.reads, (), partition, repeatable and query.deterministic, clears, rows=query.rows
+    )
     return replace(query, writes=(*query.writes, write), returns_rows=False)
 
 
@@ -206,4 +207,4 @@ def write_from(target: Name, mode: WriteMode, *sources: Name) -> Draft:
 
 def untraced(*sources: Name) -> Draft:
     """Rows that are copied as they are, and whose columns are not known."""
-    return Draft(reads=sources, self_contained=True, steady=True)
+    return Draft(reads=sources, self_contained=True, deterministic=True)

@@ -3,13 +3,12 @@
 from dataclasses import replace
 
 from catalog_core.sql.cursor import Cursor
-from catalog_core.sql.drafts import HARMLESS
 from catalog_core.sql.lexer import to_text
 from catalog_core.sql.limits import MAX_VALUE_LENGTH
 from catalog_core.sql.model import Statement
 from catalog_core.sql.names import UNKNOWN, cut, table_from_text
 from catalog_core.sql.readers.procedural import read_subqueries
-from catalog_core.sql.session import Namespace, Session
+from catalog_core.sql.session import HARMLESS, Namespace, Session
 
 # Entries of a search path that are taken to hold none of the script's permanent tables.
 _NOT_SEARCHED = {"", "$user", "pg_catalog", "pg_temp", "default"}

@@ -79,7 +79,7 @@ def read_load(cursor: Cursor, session: Session) -> Statement:
     sources = files or cursor.option("URIS") or [File(UNKNOWN)]
     cursor.accept("OVERWRITE")
     partition, is_static = read_partition(cursor) if cursor.peek(1) != "BY" else ((), True)
-    rows = replace(untraced(*sources), self_contained=not moves_files, steady=not moves_files)
+    rows = replace(untraced(*sources), self_contained=not moves_files, deterministic=not moves_files)
     target, overwrites = Temporary(table.parts) if temporary else table, mode == "overwrite"
     rows = replace(rows, placements=tuple((target, file) for file in files if moves_files))
     return write_to(target, mode, rows, partition, repeatable=overwrites, clears=overwrites and is_static)

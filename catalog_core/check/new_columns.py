@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from catalog_core import sql
-from catalog_core.check.changes import Change
-from catalog_core.check.outcomes import Gained
+from catalog_core.check.comparisons import Comparison
+from catalog_core.check.effects import NewColumn
 from catalog_core.check.proposals import listed
 from catalog_core.check.tables import Tables
 from catalog_core.check.users import Users
@@ -12,28 +12,28 @@ from catalog_core.lineage.columns import ANY
 from catalog_core.model.records import SqlScript
 
 
-def doubts_of_gains(change: Change, tables: Tables, users: Users) -> Iterator[str]:
-    for gained in _gains(change, tables):
+def doubts_of_new_columns(change: Comparison, tables: Tables, users: Users) -> Iterator[str]:
+    for new in _new_columns(change, tables):
         test, doubt = {
             "added": (_counts_columns, "is new, and the number of columns may matter to"),
             "required": (_leaves_empty, "needs a value, and may get none from"),
-        }[gained.kind]
-        upset = {name for name, own in users.sql_around(gained.dataset.guid, change) if test(own, gained, tables)}
+        }[new.kind]
+        upset = {name for name, own in users.sql_around(new.dataset.guid, change) if test(own, new, tables)}
         if upset:
-            yield f"{change.part.label}: {gained.dataset.path}.{gained.column} {doubt} {listed(sorted(upset))}."
+            yield f"{change.part.label}: {new.dataset.path}.{new.column} {doubt} {listed(sorted(upset))}."
 
 
-def _gains(change: Change, tables: Tables) -> Iterator[Gained]:
-    yield from (gained for gained in change.new.gained if gained not in change.old.gained)
+def _new_columns(change: Comparison, tables: Tables) -> Iterator[NewColumn]:
+    yield from (new for new in change.new.new_columns if new not in change.old.new_columns)
     for guid, shape in change.new.rebuilt.items():
         row = change.new.rows[guid]
         had = {*change.old.rebuilt.get(guid, ()), *(name.casefold() for name, _ in tables.columns_of(row))}
-        yield from (Gained(row, name, "added") for name in shape if had and name not in {ANY, *had})
+        yield from (NewColumn(row, name, "added") for name in shape if had and name not in {ANY, *had})
 
 
-def _counts_columns(scripts: Sequence[SqlScript], gained: Gained, tables: Tables) -> bool:
+def _counts_columns(scripts: Sequence[SqlScript], new: NewColumn, tables: Tables) -> bool:
     """It inserts `*` of the table into another, or fills the table by position. PostgreSQL forgives the latter."""
-    row = gained.dataset
+    row = new.dataset
     for script in scripts:
         for text, statements in zip(script.texts, tables.statements(script, expand_stars=False), strict=True):
             if row.system != "postgres" and row.name.casefold() in sql.filled_by_position(text, script.target.dialect):
@@ -45,10 +45,9 @@ def _counts_columns(scripts: Sequence[SqlScript], gained: Gained, tables: Tables
     return False
 
 
-def _leaves_empty(scripts: Sequence[SqlScript], gained: Gained, tables: Tables) -> bool:
+def _leaves_empty(scripts: Sequence[SqlScript], new: NewColumn, tables: Tables) -> bool:
     return any(
-        gained.dataset in statement.rows(write.target)
-        and gained.column.casefold() not in map(str.casefold, write.names)
+        new.dataset in statement.rows(write.target) and new.column.casefold() not in map(str.casefold, write.names)
         for script in scripts
         for statements in tables.statements(script)
         for statement in statements

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from catalog_core import sql
 from catalog_core.answers.models.check import LossKind
-from catalog_core.check.tables import Placed, Tables
+from catalog_core.check.tables import BoundStatement, Tables
 from catalog_core.lineage.columns import ANY
 from catalog_core.model.records import SqlScript
 from catalog_core.store.batches import Row
@@ -23,7 +23,7 @@ class Lost(NamedTuple):
     sure: bool = True
 
 
-class Gained(NamedTuple):
+class NewColumn(NamedTuple):
     dataset: Row
     column: str
     kind: Literal["added", "required"]
@@ -40,13 +40,13 @@ Shape = dict[str, Field]
 
 
 @dataclass
-class Outcome:
+class Effects:
     """Column names are folded."""
 
     rows: dict[UUID, Row] = field(default_factory=dict)
     gone: dict[UUID, Lost] = field(default_factory=dict)
     altered: list[Lost] = field(default_factory=list)
-    gained: list[Gained] = field(default_factory=list)
+    new_columns: list[NewColumn] = field(default_factory=list)
     rebuilt: dict[UUID, Shape] = field(default_factory=dict)
     """The tables that are made anew."""
     created: set[UUID] = field(default_factory=set)
@@ -57,7 +57,7 @@ class Outcome:
     updated: set[UUID] = field(default_factory=set)
     """The tables whose written columns are certain to be named, and not just counted."""
     reads: dict[UUID, set[str]] = field(default_factory=dict)
-    unplaced: list[str] = field(default_factory=list)
+    unknown_tables: list[str] = field(default_factory=list)
     """The tables that are dropped or altered, and that the catalog does not have."""
     ambiguous: list[str] = field(default_factory=list)
     unresolved: list[str] = field(default_factory=list)
@@ -75,27 +75,27 @@ class Outcome:
         self.written.setdefault(row.guid, set()).update(name.casefold() for name in columns or [ANY])
 
 
-def outcome_of(scripts: Sequence[SqlScript], tables: Tables) -> Outcome:
-    playing = _Playing(tables)
+def effects_of(scripts: Sequence[SqlScript], tables: Tables) -> Effects:
+    simulation = _Simulation(tables)
     for script in scripts:
         for text, statements in zip(script.texts, tables.statements(script), strict=True):
-            playing.outcome.hazards += sql.hazards_of(text, script.target.dialect)
-            playing.outcome.has_templated_columns |= sql.has_templated_columns(text, script.target.dialect)
+            simulation.effects.hazards += sql.hazards_of(text, script.target.dialect)
+            simulation.effects.has_templated_columns |= sql.has_templated_columns(text, script.target.dialect)
             casts = sql.casts_of(text, script.target.dialect)
             for statement in statements:
-                playing.play(statement, text, casts)
-    return playing.outcome
+                simulation.run(statement, text, casts)
+    return simulation.effects
 
 
-class _Playing:
+class _Simulation:
     def __init__(self, tables: Tables) -> None:
-        self.outcome = Outcome()
+        self.effects = Effects()
         self._tables = tables
         self._made: dict[str, Shape] = {}
         self._gone_as: dict[UUID, sql.Table] = {}
 
-    def play(self, statement: Placed, text: str, casts: Mapping[str, str]) -> None:
-        self.outcome.unresolved += statement.unresolved
+    def run(self, statement: BoundStatement, text: str, casts: Mapping[str, str]) -> None:
+        self.effects.unresolved += statement.unresolved
         self._note_reads(statement)
         if statement.stored:
             return
@@ -110,43 +110,45 @@ class _Playing:
         for pairs in [statement.renames] if is_swap else [(pair,) for pair in statement.renames]:
             self._rename(statement, pairs)
 
-    def _note_reads(self, statement: Placed) -> None:
+    def _note_reads(self, statement: BoundStatement) -> None:
         # An UPDATE or DELETE looks at its own target, which is not among its reads.
         own = (write.target for write in statement.writes if write.mode in ("update", "delete", "upsert"))
         for name in (*statement.reads, *own):
             read = {column.name.casefold() for column in statement.column_reads if column.table == name}
             for row in statement.rows(name):
-                self.outcome.reads.setdefault(row.guid, set()).update(read)
+                self.effects.reads.setdefault(row.guid, set()).update(read)
 
-    def _note_writes(self, statement: Placed) -> None:
+    def _note_writes(self, statement: BoundStatement) -> None:
         for write in statement.writes:
             for row in statement.rows(write.target):
-                self.outcome.rows[row.guid] = row
+                self.effects.rows[row.guid] = row
                 if write.mode not in ("define", "delete"):
-                    self.outcome.write(row, write.names)
+                    self.effects.write(row, write.names)
                 if write.mode == "update":
-                    self.outcome.updated.add(row.guid)
+                    self.effects.updated.add(row.guid)
                 elif write.mode not in ("define", "delete"):
-                    self.outcome.filled.add(row.guid)
+                    self.effects.filled.add(row.guid)
 
-    def _alter(self, statement: Placed, change: sql.ColumnChange) -> None:
+    def _alter(self, statement: BoundStatement, change: sql.ColumnChange) -> None:
         shape, key = self._made.get(_key(change.table), {}), change.column.casefold()
         if change.kind == "added" or change.kind == "required":
-            self.outcome.gained += [Gained(row, change.column, change.kind) for row in statement.rows(change.table)]
+            self.effects.new_columns += [
+                NewColumn(row, change.column, change.kind) for row in statement.rows(change.table)
+            ]
             shape.setdefault(key, Field(change.column))
             return
         rows = self._place(statement, change.table)
-        self.outcome.altered += [Lost(row, change.column, change.kind, change.to) for row in rows]
+        self.effects.altered += [Lost(row, change.column, change.kind, change.to) for row in rows]
         if not rows and (was := shape.pop(key, None)) and change.to:
             now = was._replace(name=change.to) if change.kind == "renamed" else was._replace(type=change.to)
             shape[now.name.casefold()] = now
 
-    def _remove(self, statement: Placed, table: sql.Table, kind: LossKind, to: str | None = None) -> None:
+    def _remove(self, statement: BoundStatement, table: sql.Table, kind: LossKind, to: str | None = None) -> None:
         for row in self._place(statement, table):
-            self.outcome.gone[row.guid], self._gone_as[row.guid] = Lost(row, None, kind, to), table
-            self.outcome.rebuilt.pop(row.guid, None)
+            self.effects.gone[row.guid], self._gone_as[row.guid] = Lost(row, None, kind, to), table
+            self.effects.rebuilt.pop(row.guid, None)
 
-    def _create(self, statement: Placed, creation: sql.Creation, text: str, casts: Mapping[str, str]) -> None:
+    def _create(self, statement: BoundStatement, creation: sql.Creation, text: str, casts: Mapping[str, str]) -> None:
         write = next((write for write in statement.writes if write.target == creation.table), None)
         derived = [(name, casts.get(name.casefold())) for name in (write and write.names) or [ANY]]
         columns = creation.columns or derived
@@ -158,35 +160,35 @@ class _Playing:
             )
         self._made[_key(creation.table)] = shape
         for row in self._meant(statement, creation.table):
-            self.outcome.created.add(row.guid)
-            if self.outcome.gone.pop(row.guid, None) or creation.certain or (write and write.clears):
-                self.outcome.rebuilt[row.guid] = shape
+            self.effects.created.add(row.guid)
+            if self.effects.gone.pop(row.guid, None) or creation.certain or (write and write.clears):
+                self.effects.rebuilt[row.guid] = shape
 
-    def _rename(self, statement: Placed, pairs: Sequence[tuple[sql.Table, sql.Table]]) -> None:
+    def _rename(self, statement: BoundStatement, pairs: Sequence[tuple[sql.Table, sql.Table]]) -> None:
         shapes = [self._made.get(_key(old)) or self._known(statement, old) for old, _ in pairs]
         for old, new in pairs:
             self._remove(statement, old, "renamed", str(new))
         for (_, new), shape in zip(pairs, shapes, strict=True):
             self._made[_key(new)] = shape
             for row in self._meant(statement, new):
-                self.outcome.gone.pop(row.guid, None)
-                self.outcome.rebuilt[row.guid] = shape
-                self.outcome.created.add(row.guid)
-                self.outcome.filled.add(row.guid)
-                self.outcome.write(row, [ANY])
+                self.effects.gone.pop(row.guid, None)
+                self.effects.rebuilt[row.guid] = shape
+                self.effects.created.add(row.guid)
+                self.effects.filled.add(row.guid)
+                self.effects.write(row, [ANY])
 
-    def _known(self, statement: Placed, table: sql.Table) -> Shape:
+    def _known(self, statement: BoundStatement, table: sql.Table) -> Shape:
         """What the catalog has, less what earlier statements took."""
         rows = statement.rows(table)[:1]
         taken = {
             str(lost.column).casefold()
-            for lost in self.outcome.altered
+            for lost in self.effects.altered
             if lost.dataset in rows and lost.kind != "retyped"
         }
         shape = {name.casefold(): Field(name, type) for row in rows for name, type in self._tables.columns_of(row)}
         return {key: own for key, own in shape.items() if key not in taken} or {ANY: Field(ANY, str(table))}
 
-    def _meant(self, statement: Placed, table: sql.Table) -> Iterator[Row]:
+    def _meant(self, statement: BoundStatement, table: sql.Table) -> Iterator[Row]:
         """With no connection to say where it lands, making `t` does not bring back `sales.t`."""
         for row in statement.rows(table):
             qualifier = self._gone_as.get(row.guid, table).parts[-2:-1]
@@ -194,11 +196,11 @@ class _Playing:
             if statement.is_located or not is_vaguer:
                 yield row
 
-    def _place(self, statement: Placed, table: sql.Table) -> Sequence[Row]:
+    def _place(self, statement: BoundStatement, table: sql.Table) -> Sequence[Row]:
         rows = statement.rows(table)
-        self.outcome.rows |= {row.guid: row for row in rows}
-        self.outcome.unplaced += [] if rows or _key(table) in self._made else [str(table)]
-        self.outcome.ambiguous += [str(table)] if len(rows) > 1 else []
+        self.effects.rows |= {row.guid: row for row in rows}
+        self.effects.unknown_tables += [] if rows or _key(table) in self._made else [str(table)]
+        self.effects.ambiguous += [str(table)] if len(rows) > 1 else []
         return rows
 
 

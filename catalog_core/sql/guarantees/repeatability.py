@@ -13,23 +13,23 @@ from catalog_core.sql.guarantees.pins import find_pins
 from catalog_core.sql.guarantees.slices import conjuncts, find_partition
 from catalog_core.sql.model import Write
 from catalog_core.sql.names import UNKNOWN
-from catalog_core.sql.scopes import joined
+from catalog_core.sql.relations import joined
 from catalog_core.sql.tables import Target
 
 
-def judge_change(target: Target, steady: bool) -> Write:
+def judge_change(target: Target, deterministic: bool) -> Write:
     change = target.change
     partition, is_static = find_partition(target)
     if isinstance(change, exp.Insert) and target.write.mode == "overwrite":
         clears = is_static and not any(change.args.get(clause) for clause in ("where", "exists"))
         repeatable = clears or not reads_clock(change)  # The clock may choose another part to overwrite.
     elif isinstance(change, exp.Delete):
-        repeatable, clears = True, steady and is_static and _deletes_all(change)
+        repeatable, clears = True, deterministic and is_static and _deletes_all(change)
     else:
         repeatable, clears = _is_repeatable(target), isinstance(change, exp.Into)
     direct = not target.through_query
-    repeatable, clears = repeatable and steady and direct, clears and direct
-    pins = find_pins(change) if direct and (steady or not isinstance(change, exp.Delete)) else ()
+    repeatable, clears = repeatable and deterministic and direct, clears and direct
+    pins = find_pins(change) if direct and (deterministic or not isinstance(change, exp.Delete)) else ()
     return replace(target.write, partition=partition, repeatable=repeatable, clears=clears, pins=pins)
 
 

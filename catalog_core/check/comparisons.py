@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from catalog_core.answers.access import View
-from catalog_core.check.outcomes import Outcome, outcome_of
+from catalog_core.check.effects import Effects, effects_of
 from catalog_core.check.publications import Part
 from catalog_core.check.tables import Tables
 from catalog_core.lineage.columns import ANY
@@ -15,20 +15,20 @@ from catalog_core.store.edges import EdgeFilter
 
 
 @dataclass(frozen=True, eq=False)
-class Change:
+class Comparison:
     part: Part
-    new: Outcome
-    old: Outcome
+    new: Effects
+    old: Effects
     problems: Sequence[str]
 
 
-def change_of(view: View, tables: Tables, part: Part) -> Change:
-    new, old = outcome_of(part.scripts, tables), outcome_of(part.published, tables)
+def compare(view: View, tables: Tables, part: Part) -> Comparison:
+    new, old = effects_of(part.scripts, tables), effects_of(part.published, tables)
     published = dict(_published_outputs(part))
-    for outcome, outputs in ((old, published.items()), (new, _proposed_outputs(part, list(published)))):
+    for effects, outputs in ((old, published.items()), (new, _proposed_outputs(part, list(published)))):
         for ref, columns in outputs:
-            for row in (row for row in tables.rows_of(ref) if columns or row.guid not in outcome.written):
-                outcome.write(row, columns)
+            for row in (row for row in tables.rows_of(ref) if columns or row.guid not in effects.written):
+                effects.write(row, columns)
     for row in (row for ref in part.declared.inputs for row in tables.rows_of(ref)):
         new.reads.setdefault(row.guid, {ANY})
     if part.job and part.is_removed:
@@ -42,9 +42,10 @@ def change_of(view: View, tables: Tables, part: Part) -> Change:
     if (new.has_templated_columns and (new.written or part.job)) or (old.has_templated_columns and new.written):
         hazards.append("A template gives some of its columns, so they cannot be compared.")
     unknown = (
-        f"The catalog has no table {name}, so its readers are not known." for name in {*new.unplaced} - {*old.unplaced}
+        f"The catalog has no table {name}, so its readers are not known."
+        for name in {*new.unknown_tables} - {*old.unknown_tables}
     )
-    return Change(part, new, old, [f"{part.label}: {problem}" for problem in (*unread, *hazards, *sorted(unknown))])
+    return Comparison(part, new, old, [f"{part.label}: {problem}" for problem in (*unread, *hazards, *sorted(unknown))])
 
 
 def _published_outputs(part: Part) -> Iterator[tuple[DatasetRef, list[str]]]:
