@@ -13,7 +13,7 @@ from airflow_plugin.targets import overridden
 from catalog_core.masking import Masker
 from catalog_core.model.records import Action, Command, RunSql, SqlScript, SqlTarget, Transfer
 from catalog_core.places import known_partition, table_at, unnamed
-from catalog_core.sources.sql_variables import with_hive_variables
+from catalog_core.sql.hive_variables import with_hive_variables
 
 FindServer = Callable[[str], SqlTarget | None]
 """Says where a connection id points, if anything does."""

@@ -165,7 +165,7 @@ def get_sql_lineage(reader: Reader, body: Json) -> SqlLineage:
         request = msgspec.convert(body, _SqlRequest)
     except (msgspec.ValidationError, UnicodeEncodeError) as error:
         raise InvalidInputError(f"The body must be an object with `sql` and `dialect`: {error}.") from error
-    return sql_lineage.get_sql_lineage(request.sql, request.dialect)
+    return sql_lineage.get_sql_lineage(request.sql, request.dialect, reader.caller.language)
 
 
 @router.post("/check")

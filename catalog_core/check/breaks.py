@@ -4,19 +4,27 @@ from collections.abc import Iterator, Sequence
 
 from catalog_core import sql
 from catalog_core.answers.access import View
-from catalog_core.answers.models.check import Check, Loss
+from catalog_core.answers.models.check import Check, Loss, LossKind
 from catalog_core.answers.status import lag_blind_spots
 from catalog_core.check.comparisons import Comparison, compare
 from catalog_core.check.effects import Lost
 from catalog_core.check.losses import losses_of
 from catalog_core.check.new_columns import doubts_of_new_columns
-from catalog_core.check.proposals import Proposal, listed
+from catalog_core.check.proposals import Proposal, few
 from catalog_core.check.publications import Publications
 from catalog_core.check.tables import Tables
 from catalog_core.check.users import Users
 from catalog_core.errors import InvalidInputError
 from catalog_core.lineage.columns import ANY
+from catalog_core.model.notices import Notice, notice
 from catalog_core.store import datasets, jobs
+
+_HOW_LOST: dict[LossKind, Notice] = {
+    "dropped": notice("check_dropped"),
+    "renamed": notice("check_renamed"),
+    "retyped": notice("check_retyped"),
+    "no_longer_written": notice("check_no_longer_written"),
+}
 
 
 def check(view: View, proposal: Proposal) -> Check:
@@ -26,22 +34,21 @@ def check(view: View, proposal: Proposal) -> Check:
     changes = [compare(view, tables, part) for part in publications.parts_of(proposal)]
     users = Users(view, tables, publications, changes)
     breaks, harmless = [], []
-    not_analysed = [*proposal.problems, *publications.problems, *(p for change in changes for p in change.problems)]
-    assumptions = [*publications.assumptions, *_guesses(changes)]
+    not_analysed = [notice("check_quoted", text=problem) for problem in proposal.problems]
+    not_analysed += (*publications.problems, *(problem for change in changes for problem in change.problems))
+    ambiguous = sorted({name for change in changes for name in change.new.ambiguous})
+    assumptions = [*publications.assumptions, *(notice("check_several_tables", table=name) for name in ambiguous)]
     if not datasets.count(view.connection):
-        not_analysed.append("The catalog has no datasets, so no reader is known. Check that it is the right one.")
+        not_analysed.append(notice("check_empty_catalog"))
     for change in changes:
         not_analysed += doubts_of_new_columns(change, tables, users)
-        for lost in losses_of(change.new, change.old, tables, users.columns_read):
+        for lost in losses_of(change.new, change.old, tables, users.columns_used):
             if _is_made_again(lost, change, changes):
                 continue
-            if (
-                lost.kind == "no_longer_written"
-                and not lost.column
-                and (left := users.other_writers(lost.dataset.guid))
-            ):
+            is_abandoned = lost.kind == "no_longer_written" and not lost.column
+            if is_abandoned and (left := users.other_writers(lost.dataset.guid)):
                 assumptions.append(
-                    f"{change.part.label} stops writing {lost.dataset.path}, and leaves it to {listed(left)}."
+                    notice("check_other_writers", part=change.part.label, table=lost.dataset.path, jobs=few(left))
                 )
                 continue
             loss, doubtful = users.of(lost, change)
@@ -50,17 +57,18 @@ def check(view: View, proposal: Proposal) -> Check:
                 breaks.append(loss)
             elif lost.sure and not doubtful:
                 harmless.append(loss)
-            not_analysed += _doubts(loss, lost.sure, doubtful)
+            not_analysed += map(change.part.tell, _doubts(loss, lost.sure, doubtful))
+    blind_spots = [
+        *_unseen_branches(harmless, users),
+        *_blind_spots(view, proposal, changes, has_losses=bool(breaks or harmless)),
+    ]
     return Check(
         verdict="breaks" if breaks else "unknown" if not_analysed else "safe",
         breaks=breaks,
         harmless=harmless,
-        not_analysed=list(dict.fromkeys(not_analysed)),
-        assumptions=assumptions,
-        blind_spots=[
-            *_unseen_branches(harmless, users),
-            *_blind_spots(view, proposal, changes, has_losses=bool(breaks or harmless)),
-        ],
+        not_analysed=view.sentences(not_analysed),
+        assumptions=view.sentences(assumptions),
+        blind_spots=[*view.sentences(blind_spots), *lag_blind_spots(view)],
     )
 
 
@@ -84,38 +92,34 @@ def _is_made_again(lost: Lost, cause: Comparison, changes: Sequence[Comparison])
     )
 
 
-def _guesses(changes: Sequence[Comparison]) -> Iterator[str]:
-    for name in sorted({name for change in changes for name in change.new.ambiguous}):
-        yield f"Several tables are named {name}, and each is taken to be meant. Give the instance."
-
-
-def _doubts(loss: Loss, sure: bool, doubtful: Sequence[str]) -> Iterator[str]:
-    path = loss.dataset.path
+def _doubts(loss: Loss, sure: bool, doubtful: Sequence[str | Notice]) -> Iterator[Notice]:
+    path, kind = loss.dataset.path, _HOW_LOST[loss.kind]
     what = (
-        f"Columns of {path} that nothing names" if loss.column == ANY else ".".join(filter(None, [path, loss.column]))
+        notice("check_unnamed_columns", table=path)
+        if loss.column == ANY
+        else ".".join(filter(None, [path, loss.column]))
     )
-    kind = loss.kind.replace("_", " ")
-    hidden = ["a task that you may not see"] if loss.hidden_readers else []
-    if not sure and (names := [*(reader.name for reader in loss.readers), *hidden, *doubtful]):
-        yield f"{loss.cause}: {what} may be {kind}, which would affect {listed(names)}."
+    hidden = [notice("check_hidden_task")] if loss.hidden_readers else []
+    names: list[str | Notice] = [*(reader.name for reader in loss.readers), *hidden, *doubtful]
+    if names and not sure:
+        yield notice("check_may_be_lost", what=what, kind=kind, users=few(names))
     elif doubtful:
-        yield f"{loss.cause}: {what} is {kind}, and it cannot be told whether that breaks {listed(doubtful)}."
+        yield notice("check_may_break", what=what, kind=kind, users=few(doubtful))
 
 
-def _unseen_branches(harmless: Sequence[Loss], users: Users) -> Iterator[str]:
+def _unseen_branches(harmless: Sequence[Loss], users: Users) -> Iterator[Notice]:
     for guid, path in {loss.dataset.guid: loss.dataset.path for loss in harmless if loss.column}.items():
         if names := users.known_by_runs_alone(guid):
-            yield f"Only the latest run of {listed(names)} shows which columns of {path} it reads."
+            yield notice("check_latest_run_only", jobs=few(names), table=path)
 
 
-def _blind_spots(view: View, proposal: Proposal, changes: Sequence[Comparison], *, has_losses: bool) -> Iterator[str]:
-    for part in (change.part for change in changes):
-        if any(sql.changes_rules(text, script.target.dialect) for script in part.scripts for text in script.texts):
-            yield f"{part.label} changes constraints, routines or rights, and what that does to tasks is not checked."
+def _blind_spots(
+    view: View, proposal: Proposal, changes: Sequence[Comparison], *, has_losses: bool
+) -> Iterator[Notice]:
+    yield from (notice("check_rules_changed", part=change.part.label) for change in changes if change.new.changes_rules)
     if has_losses and (opaque := jobs.count_tasks_without_lineage(view.connection)):
-        yield f"Nothing is known of what {opaque:,} task(s) read, so they could break too."
+        yield notice("check_opaque_tasks", count=opaque)
     if coded := sum(not task.design.exhaustive for task in proposal.tasks):
-        yield f"{coded:,} task(s) run Python or a program, and what a change makes that do is not seen."
+        yield notice("check_coded_tasks", count=coded)
     if view.caller.dag_ids is not None:
-        yield "The SQL of DAGs that you may not see is not compared. The read token sees all of it."
-    yield from lag_blind_spots(view)
+        yield notice("check_hidden_dags")

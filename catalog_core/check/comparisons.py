@@ -1,4 +1,4 @@
-"""A part of the change, with its SQL read."""
+"""What a part of a change would do, beside what its publication does."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from catalog_core.check.publications import Part
 from catalog_core.check.tables import Tables
 from catalog_core.lineage.columns import ANY
 from catalog_core.lineage.steps import steps_of
+from catalog_core.model.notices import Notice, notice
 from catalog_core.model.records import DatasetRef, Transfer
 from catalog_core.store import datasets, edges
 from catalog_core.store.edges import EdgeFilter
@@ -19,7 +20,7 @@ class Comparison:
     part: Part
     new: Effects
     old: Effects
-    problems: Sequence[str]
+    problems: Sequence[Notice]
 
 
 def compare(view: View, tables: Tables, part: Part) -> Comparison:
@@ -40,12 +41,11 @@ def compare(view: View, tables: Tables, part: Part) -> Comparison:
         old.written.clear()  # What could not be read may write anything.
     hazards = [hazard for hazard in new.hazards if hazard not in old.hazards]
     if (new.has_templated_columns and (new.written or part.job)) or (old.has_templated_columns and new.written):
-        hazards.append("A template gives some of its columns, so they cannot be compared.")
-    unknown = (
-        f"The catalog has no table {name}, so its readers are not known."
-        for name in {*new.unknown_tables} - {*old.unknown_tables}
-    )
-    return Comparison(part, new, old, [f"{part.label}: {problem}" for problem in (*unread, *hazards, *sorted(unknown))])
+        hazards.append(notice("check_templated_columns"))
+    unknown = [
+        notice("check_unknown_table", table=name) for name in sorted({*new.unknown_tables} - {*old.unknown_tables})
+    ]
+    return Comparison(part, new, old, [part.tell(problem) for problem in (*unread, *hazards, *unknown)])
 
 
 def _published_outputs(part: Part) -> Iterator[tuple[DatasetRef, list[str]]]:

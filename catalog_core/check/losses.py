@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterator
-from uuid import UUID
 
-from catalog_core.check.effects import Effects, Field, Lost, Shape
+from catalog_core.check.effects import Effects, Layout, Lost
 from catalog_core.check.tables import Tables
 from catalog_core.lineage.columns import ANY
+from catalog_core.sql import ColumnDefinition
 from catalog_core.store.batches import Row
 
 _FOLDING = {"postgres": str.lower, "snowflake": str.upper, "oracle": str.upper}
@@ -29,8 +29,8 @@ _SAME_TYPES = {
 }
 
 
-def losses_of(new: Effects, old: Effects, tables: Tables, used: Callable[[UUID], set[str]]) -> Iterator[Lost]:
-    """`old` is that of the task's published SQL. `used` gives the columns that published readers name.
+def losses_of(new: Effects, old: Effects, tables: Tables, used: Callable[[Row], set[str]]) -> Iterator[Lost]:
+    """`old` is that of the task's published SQL. `used` gives the columns that other jobs name.
 
     A loss of the column `*` is one of columns that nothing names.
     """
@@ -39,27 +39,27 @@ def losses_of(new: Effects, old: Effects, tables: Tables, used: Callable[[UUID],
         was = _known(tables, lost.dataset).get(str(lost.column).casefold())
         if not (lost.kind == "retyped" and was and _type(lost.to) == _type(was.type)):
             yield lost
-    for guid, shape in new.rebuilt.items():
-        yield from _by_rebuilding(new.rows[guid], shape, old.rebuilt.get(guid, {}), tables, used)
+    for guid, layout in new.rebuilt.items():
+        yield from _by_rebuilding(new.rows[guid], layout, old.rebuilt.get(guid, {}), tables, used)
     for guid, before in old.written.items():
         row, now = old.rows[guid], new.written.get(guid)
         if now is None and guid not in new.gone and guid not in old.gone:
             yield Lost(row, None, "no_longer_written")
         elif now and ANY not in now and guid not in new.rebuilt:
             known = _known(tables, row)
-            had = before | (known.keys() or used(guid)) if ANY in before else before
+            had = before | (known.keys() or used(row)) if ANY in before else before
             # An insert with no list of columns goes by position, so without a schema a new alias may change nothing.
             sure = bool(known) or guid in new.updated or (len(now) < len(before) and ANY not in before)
             yield from (Lost(row, name, "no_longer_written", sure=sure) for name in sorted(had - {ANY, *now}))
 
 
 def _by_rebuilding(
-    row: Row, now: Shape, before: Shape, tables: Tables, used: Callable[[UUID], set[str]]
+    row: Row, now: Layout, before: Layout, tables: Tables, used: Callable[[Row], set[str]]
 ) -> Iterator[Lost]:
     known = _known(tables, row)
     had = before if before and ANY not in before else known | before
     is_open = not known and (not before or ANY in before)
-    names = (had.keys() | used(row.guid) if is_open else had.keys()) - {ANY}
+    names = (had.keys() | used(row) if is_open else had.keys()) - {ANY}
     if ANY not in now:
         yield from (Lost(row, name, "dropped") for name in sorted(names - now.keys()))
         if is_open:
@@ -72,7 +72,9 @@ def _by_rebuilding(
         yield from _by_redefining(row, now[name], before.get(name), known.get(name))
 
 
-def _by_redefining(row: Row, now: Field, before: Field | None, known: Field | None) -> Iterator[Lost]:
+def _by_redefining(
+    row: Row, now: ColumnDefinition, before: ColumnDefinition | None, known: ColumnDefinition | None
+) -> Iterator[Lost]:
     name = now.name.casefold()
     if fold := _FOLDING.get(row.system):
         was = (before.name if before.quoted else fold(before.name)) if before else fold(name)
@@ -88,8 +90,8 @@ def _by_redefining(row: Row, now: Field, before: Field | None, known: Field | No
         yield Lost(row, name, "retyped", now.type, sure=False)
 
 
-def _known(tables: Tables, row: Row) -> Shape:
-    return {name.casefold(): Field(name, type) for name, type in tables.columns_of(row)}
+def _known(tables: Tables, row: Row) -> Layout:
+    return {name.casefold(): ColumnDefinition(name, type) for name, type in tables.columns_of(row)}
 
 
 def _type(text: str | None) -> tuple[str, str]:

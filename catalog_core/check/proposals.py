@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from typing import Literal
 
 from catalog_core.model.declarations import Entry
+from catalog_core.model.notices import Argument, Notice, listed
 from catalog_core.model.records import Design, Id, Name
 
 MissingDags = Literal["kept", "removed", "unknown"]
-
-_LISTED = 5
 
 
 class ProposedFile(Entry, frozen=True, kw_only=True):
@@ -39,5 +38,6 @@ class Proposal(Entry, frozen=True, kw_only=True):
     """Where files that belong to no task will run. Without it, their tables are found by name on any instance."""
 
 
-def listed(names: Sequence[str]) -> str:
-    return ", ".join(names[:_LISTED]) + (f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else "")
+def few(names: Sequence[str | Notice]) -> Argument:
+    """As many as a sentence of the check has room for."""
+    return listed(names, 5)

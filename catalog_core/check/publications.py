@@ -11,15 +11,18 @@ from uuid import UUID
 import msgspec
 from msgspec.structs import replace
 
+from catalog_core import sql
 from catalog_core.answers.access import View
 from catalog_core.answers.runs import content_loader
-from catalog_core.check.proposals import Proposal, ProposedTask, listed
+from catalog_core.check.proposals import Proposal, ProposedTask, few
 from catalog_core.check.tables import Tables
 from catalog_core.lineage.design import Blueprint, scripts_of
 from catalog_core.lineage.flows import NOWHERE
 from catalog_core.lineage.transfers import columns_of_transfers
 from catalog_core.masking import MAX_SQL_LENGTH, Masker
+from catalog_core.model.notices import Notice, notice
 from catalog_core.model.records import ColumnFlow, Design, SqlScript, SqlTarget, Transfer
+from catalog_core.runs.facts import RunFacts
 from catalog_core.sources.commands import read_commands
 from catalog_core.store import accounts, contents, edges, history, jobs
 from catalog_core.store.batches import Row
@@ -27,10 +30,6 @@ from catalog_core.store.edges import EdgeFilter
 from catalog_core.times import NEVER
 
 _FileUsers = dict[PurePosixPath, list[tuple[Row, str]]]
-# How dbmate, goose and sql-migrate mark the half of a file that undoes the other.
-_UNDO_HALF = re.compile(
-    r"^--\s*(?:migrate:|\+goose\s+|\+migrate\s+)down\b.*?(?=^--\s*(?:migrate:|\+\w+\s+)up\b|\Z)", re.I | re.M | re.S
-)
 # As golang-migrate, Diesel and Flyway name a file that undoes another.
 _UNDO_FILE = re.compile(r"(^|[/\\.])down\.sql$|(^|[/\\])U\d[\d._]*__[^/\\]*$")
 
@@ -39,11 +38,11 @@ _UNDO_FILE = re.compile(r"(^|[/\\.])down\.sql$|(^|[/\\])U\d[\d._]*__[^/\\]*$")
 class Part:
     """One migration, or all the SQL of one task."""
 
-    label: str
+    label: str | Notice
     scripts: Sequence[SqlScript]
     job: Row | None = None
     published: Sequence[SqlScript] = ()
-    gaps: Sequence[str] = ()
+    gaps: Sequence[Notice] = ()
     declared: Design = field(default_factory=Design)
     """Of a task in a DAG folder: its inlets, outlets and transfers. `was` and `flows` are their publication."""
     was: Blueprint = field(default_factory=Blueprint)
@@ -57,13 +56,17 @@ class Part:
         """A migration runs once, and a task again and again."""
         return bool(self.job or self.declared.settings)
 
+    def tell(self, problem: Notice) -> Notice:
+        """The problem, as one of this part's."""
+        return notice("check_in", part=self.label, problem=problem)
+
 
 class Publications:
     """The jobs that the caller may see, as they are published."""
 
     def __init__(self, view: View, tables: Tables) -> None:
-        self.assumptions: list[str] = []
-        self.problems: list[str] = []
+        self.assumptions: list[Notice] = []
+        self.problems: list[Notice] = []
         self._view, self._tables, self._load = view, tables, content_loader(view)
         rows = {row.guid: row for row in jobs.search(view.connection, view.caller.dag_ids)}
         self._versions = {version.guid: version for version in jobs.list_versions(view.connection, rows)}
@@ -76,12 +79,12 @@ class Publications:
         self.problems += self._edits_of_python(proposal, by_job.values(), users)
         for file in proposal.files:
             if len(file.sql) > MAX_SQL_LENGTH:
-                self.problems.append(f"{file.path} is longer than {MAX_SQL_LENGTH:,} characters. Split it.")
+                self.problems.append(notice("check_file_too_long", path=file.path, limit=MAX_SQL_LENGTH))
                 continue
-            text = Masker().sql(_UNDO_HALF.sub("", re.sub(r"\r\n?", "\n", file.sql)))
+            text = Masker().sql(sql.without_undo(file.sql, proposal.dialect))
             known = self._users_of(file.path, users)
             if not known and _UNDO_FILE.search(file.path):
-                self.assumptions.append(f"{file.path} is taken to undo a migration, and is left out.")
+                self.assumptions.append(notice("check_undo_file", path=file.path))
                 continue
             for job, old in known:
                 scripts = self._scripts(job)
@@ -97,19 +100,36 @@ class Publications:
     def is_task(self, guid: UUID) -> bool:
         return guid in self._jobs and bool(self._jobs[guid].task_id)
 
-    def unread_naming(self, name: str) -> list[UUID]:
-        """The jobs with SQL that could not all be read, and that has this word in it."""
-        word = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)", re.I)
-        return [guid for guid, text in self._unread.items() if word.search(text)]
+    def scripts_naming(self, name: str) -> dict[UUID, list[SqlScript]]:
+        """The jobs whose published SQL may name a table. Whether it does is for its analysis to say."""
+        return _naming(name, self._all_scripts)
+
+    def ran_naming(self, name: str) -> dict[UUID, list[SqlScript]]:
+        """Likewise for the jobs that publish no SQL, by what their latest runs ran or quoted."""
+        return _naming(name, self._ran)
 
     @cached_property
-    def _unread(self) -> dict[UUID, str]:
+    def _all_scripts(self) -> dict[UUID, list[SqlScript]]:
+        connection = self._view.connection
         digests = {guid: version.digest for guid, version in self._versions.items() if guid in self._jobs}
-        blueprints = contents.load_many(self._view.connection, digests.values())
-        gapped = (guid for guid, digest in digests.items() if blueprints[digest].get("gaps"))
-        return {guid: " ".join(t for script in self.scripts_by_guid(guid) for t in script.texts) for guid in gapped}
+        blueprints = contents.load_many(connection, digests.values())
+        digests = {guid: own for guid, digest in digests.items() if (own := blueprints[digest].get("scripts"))}
+        scripts = contents.load_many(connection, digests.values())
+        return {guid: msgspec.convert(scripts[digest], list[SqlScript]) for guid, digest in digests.items()}
 
-    def _edits_of_python(self, proposal: Proposal, parts: Iterable[Part], users: _FileUsers) -> Iterator[str]:
+    @cached_property
+    def _ran(self) -> dict[UUID, list[SqlScript]]:
+        connection = self._view.connection
+        latest = history.list_latest(connection, self._jobs.keys() - self._all_scripts.keys())
+        facts = accounts.load_facts(connection, (run.run_id for run in latest))
+        digests = {run.job_guid: _sql_digests(facts[run.run_id]) for run in latest}
+        texts = contents.load_many(connection, (d for own in digests.values() for group in own.values() for d in group))
+        return {
+            guid: [SqlScript(target, tuple(texts[digest] for digest in group)) for target, group in own.items()]
+            for guid, own in digests.items()
+        }
+
+    def _edits_of_python(self, proposal: Proposal, parts: Iterable[Part], users: _FileUsers) -> Iterator[Notice]:
         """Only a run shows what Python writes, so an edit to a writer's code may take anything away."""
         coded = {p.job.guid for p in parts if p.job and not (p.is_removed or p.scripts or p.declared.exhaustive)}
         seen = edges.list_by(self._view.connection, "job_guid", coded, EdgeFilter())
@@ -117,7 +137,7 @@ class Publications:
         for path, digest in proposal.sources.items():
             ran = users.get(PurePosixPath(path), ())
             if names := sorted(job.name for job, old in ran if job.guid in writers and old != digest):
-                yield f"{path} has changed since {listed(names)} last ran it, and only a run shows what Python writes."
+                yield notice("check_python_edited", path=path, jobs=few(names))
 
     def _differs(self, part: Part) -> bool:
         return (
@@ -125,7 +145,7 @@ class Publications:
             or (part.declared.inputs, part.declared.outputs) != (part.was.inputs, part.was.outputs)
             or _outline(part.scripts) != _outline(part.published)
             or _moves_otherwise(part)
-            or bool({*part.gaps} - {*self._blueprint(part.job).gaps})
+            or bool({gap.say() for gap in part.gaps} - {*self._blueprint(part.job).gaps})
         )
 
     def _tasks(self, proposal: Proposal) -> Iterator[Part]:
@@ -134,17 +154,14 @@ class Publications:
             yield self._task(task, published.pop((task.dag_id, task.task_id), None))
         missing = {dag_id for dag_id, _ in published} - {task.dag_id for task in proposal.tasks}
         if missing and proposal.missing_dags == "unknown":
-            self.problems.append(
-                f"{listed(sorted(missing))}: published, but not among the DAGs given. "
-                "Say what that means with --missing-dags removed or --missing-dags kept."
-            )
+            self.problems.append(notice("check_missing_dags", dags=few(sorted(missing))))
         for job in published.values():
             if job.dag_id not in missing or proposal.missing_dags == "removed":
-                yield Part(f"the removal of {job.name}", (), job, self._scripts(job), is_removed=True)
+                yield Part(notice("check_removal", job=job.name), (), job, self._scripts(job), is_removed=True)
 
     def _task(self, task: ProposedTask, job: Row | None) -> Part:
         old, was = self._scripts(job) if job else (), self._blueprint(job)
-        actions, gaps = read_commands(task.design.actions)
+        actions, unread = read_commands(task.design.actions)
         design = replace(task.design, actions=actions)
         scripts = [
             # A command names its server itself.
@@ -152,37 +169,36 @@ class Publications:
             for s in scripts_of(design)
         ]
         unplaced = {s.target.connection for s in scripts if old and not s.target.namespace}
-        gaps += tuple(f"Nothing shows where its new connection {id} points." for id in sorted(map(str, unplaced)))
+        gaps = [notice("check_quoted", text=gap) for gap in (*design.gaps, *unread)]
+        gaps += (notice("check_new_connection", connection=id) for id in sorted(map(str, unplaced)))
         flows = msgspec.convert(self._load(was.columns), list[ColumnFlow]) if was.columns else []
-        return Part(f"{task.dag_id}.{task.task_id}", scripts, job, old, design.gaps + gaps, design, was, flows)
+        return Part(f"{task.dag_id}.{task.task_id}", scripts, job, old, gaps, design, was, flows)
 
     def _loose(self, path: str, script: SqlScript) -> Part:
         """A file that no run has used may still be the SQL of the one task that writes the same tables."""
-        [statements] = self._tables.statements(script)
+        statements = self._tables.statements([script])
         if not statements:
-            return Part(path, [script], gaps=["It holds no statement, and no task is known to use it."])
+            return Part(path, [script], gaps=[notice("check_no_statement")])
         targets = self._targets([script])
         design = edges.list_by(self._view.connection, "target", targets, EdgeFilter(evidence=["design"]))
         writers = [self._jobs[guid] for guid in {edge.job_guid for edge in design} & self._jobs.keys()]
         alike = [job for job in writers if self._targets(self._scripts(job)) == targets]
-        if self._only_mends([script]):  # A backfill is no new version of the task that loads the table.
-            alike = [job for job in alike if self._only_mends(self._scripts(job))]
+        if self._only_edits_rows([script]):  # A backfill is no new version of the task that loads the table.
+            alike = [job for job in alike if self._only_edits_rows(self._scripts(job))]
         if len(alike) != 1 or any(s.alters or s.renames for s in statements):
             if len(alike) > 1:
-                self.problems.append(
-                    f"{path} could be the SQL of {listed(sorted(j.name for j in alike))}. Check the DAG folder."
-                )
+                self.problems.append(notice("check_ambiguous_job", path=path, jobs=few(sorted(j.name for j in alike))))
             return Part(path, [script])
         [job], old = alike, self._scripts(alike[0])
-        self.assumptions.append(f"{path} is taken as the new SQL of {job.name}, which writes the same tables.")
+        self.assumptions.append(notice("check_assumed_job", path=path, job=job.name))
         return Part(path, [replace(old[0], texts=script.texts)], job, old, is_assumed=True)
 
     def _targets(self, scripts: Sequence[SqlScript]) -> set[UUID]:
-        statements = (s for script in scripts for own in self._tables.statements(script) for s in own)
+        statements = self._tables.statements(scripts)
         return {row.guid for s in statements for w in s.writes if w.mode != "define" for row in s.rows(w.target)}
 
-    def _only_mends(self, scripts: Sequence[SqlScript]) -> bool:
-        statements = (s for script in scripts for own in self._tables.statements(script) for s in own)
+    def _only_edits_rows(self, scripts: Sequence[SqlScript]) -> bool:
+        statements = self._tables.statements(scripts)
         return all(write.mode in ("update", "delete", "define") for s in statements for write in s.writes)
 
     def _users_of_files(self) -> _FileUsers:
@@ -204,7 +220,7 @@ class Publications:
         # The longest path that fits is the one that is meant.
         best = [known for known in alike if len(known.parts) == max(len(other.parts) for other in alike)]
         if len(best) > 1:
-            self.problems.append(f"{path} could be {listed(sorted(map(str, best)))}. Give more of its path.")
+            self.problems.append(notice("check_ambiguous_file", path=path, files=few(sorted(map(str, best)))))
             return []
         return [(job, self._load(digest)) for known in best for job, digest in users[known]]
 
@@ -215,6 +231,22 @@ class Publications:
     def _scripts(self, job: Row) -> list[SqlScript]:
         digest = self._blueprint(job).scripts
         return msgspec.convert(self._load(digest), list[SqlScript]) if digest else []
+
+
+def _naming(name: str, by_job: dict[UUID, list[SqlScript]]) -> dict[UUID, list[SqlScript]]:
+    return {
+        guid: scripts
+        for guid, scripts in by_job.items()
+        if any(sql.may_name(text, name) for script in scripts for text in script.texts)
+    }
+
+
+def _sql_digests(facts: RunFacts) -> dict[SqlTarget, list[str]]:
+    """Of the SQL that a run ran, by server. An event does not say where the SQL that it quotes ran."""
+    digests: dict[SqlTarget, list[str]] = defaultdict(list)
+    for target, digest in dict.fromkeys((entry.target, entry.sql) for entry in facts.ledger):
+        digests[target].append(digest)
+    return digests or ({SqlTarget(""): [facts.sql.value]} if facts.sql else {})
 
 
 def _words(text: str) -> list[list[str]]:

@@ -1,6 +1,6 @@
 """Read proposed SQL against the catalog: which datasets its names mean, and what columns those have."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -21,6 +21,8 @@ _MAX_CANDIDATES = 10_000
 
 @dataclass(frozen=True)
 class BoundStatement(sql.Statement):
+    """A statement whose names can be looked up in the catalog."""
+
     rows: Callable[[sql.Name], Sequence[Row]] = lambda _: ()
     """The datasets that one of its names may mean."""
     is_located: bool = False
@@ -33,20 +35,23 @@ class Tables:
         self._load = content_loader(view)
         self._namespaces = sorted(jobs.list_namespaces(view.connection))
         self._rows = cache(self._find)
+        self._analysed = cache(self._analyse)
 
-    def statements(self, script: SqlScript, *, expand_stars: bool = True) -> list[list[BoundStatement]]:
-        """Those of each of its texts."""
+    def statements(self, scripts: Iterable[SqlScript]) -> list[BoundStatement]:
+        """Theirs, in order. Each script is analysed once, however often it is asked for."""
+        return [statement for script in scripts for statement in self._analysed(script)]
 
+    def _analyse(self, script: SqlScript) -> list[BoundStatement]:
         def rows(name: sql.Name) -> Sequence[Row]:
             return self._rows(name, script.target)
 
         def schema(table: sql.Table) -> list[str] | None:
-            found = rows(table) if expand_stars else ()
+            found = rows(table)
             return [name for name, _ in self.columns_of(found[0])] or None if len(found) == 1 else None
 
         analysed = sql.analyse_session(script.texts, script.target.dialect, schema)
         is_located = bool(script.target.namespace)
-        return [[BoundStatement(**vars(one), rows=rows, is_located=is_located) for one in own] for own in analysed]
+        return [BoundStatement(**vars(one), rows=rows, is_located=is_located) for own in analysed for one in own]
 
     def columns_of(self, row: Row) -> list[tuple[str, str | None]]:
         return [(c["name"], c["type"]) for c in self._load(row.schema_digest)] if row.schema_digest else []

@@ -1,8 +1,8 @@
 """Who reads or writes what a change would take away."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 from uuid import UUID
@@ -21,15 +21,15 @@ from catalog_core.check.publications import Publications
 from catalog_core.check.tables import Tables
 from catalog_core.lineage.columns import ANY
 from catalog_core.lineage.flows import NOWHERE, Evidence
+from catalog_core.model.notices import Notice, notice
 from catalog_core.model.records import SqlScript
 from catalog_core.store import edges, history
+from catalog_core.store.batches import Row
 from catalog_core.store.edges import EdgeFilter, Hop
 from catalog_core.times import NEVER
 
 _MAX_READERS = 10_000
 _BY_POSITION = "_c0"
-_OTHER_BRANCH = re.compile(r"\{%[-+]?\s*el(se|if)\b")
-_NATURAL_JOIN = re.compile(r"\bNATURAL\s+(\w+\s+){0,2}JOIN\b", re.I)
 
 
 class _Usage(NamedTuple):
@@ -38,19 +38,30 @@ class _Usage(NamedTuple):
     certain: bool
 
 
+class _JobSql(NamedTuple):
+    job: UUID
+    effects: Effects
+    evidence: Evidence
+    is_located: bool
+
+
 class Users:
     def __init__(self, view: View, tables: Tables, publications: Publications, changes: Sequence[Comparison]) -> None:
-        self._view, self._publications, self._changes = view, publications, changes
+        self._view, self._tables, self._publications, self._changes = view, tables, publications, changes
         self._evidence = ColumnEvidence(view)
         self._changed = {change.part.job.guid: change for change in changes if change.part.job}
         self._walk = cache(lambda guid: Walk(view, [guid], EdgeFilter(), _MAX_READERS).extend(downstream=True, depth=1))
         self._writers = cache(lambda guid: _by_job(edges.list_by(view.connection, "target", [guid], EdgeFilter())))
+        self._naming = cache(self._find_naming)
         self._published = cache(lambda job: effects_of(publications.scripts_by_guid(job), tables))
 
-    def columns_read(self, guid: UUID) -> set[str]:
-        return {name for hop in self._walk(guid).hops() for name in self._evidence.reads(hop) or ()}
+    def columns_used(self, dataset: Row) -> set[str]:
+        """Those that other jobs read or name."""
+        read = {name for hop in self._walk(dataset.guid).hops() for name in self._evidence.reads(hop) or ()}
+        others = (effects for job, effects, *_ in self._needing(dataset) if job not in self._changed)
+        return read.union(*(effects.needs.get(dataset.guid, ()) for effects in others))
 
-    def other_writers(self, guid: UUID) -> list[str]:
+    def other_writers(self, guid: UUID) -> list[str | Notice]:
         """The tasks that will still bring it rows. One that only makes, mends or empties it does not count."""
 
         def fills(job: UUID, hops: Sequence[Hop]) -> bool:
@@ -59,19 +70,19 @@ class Users:
 
         staying = (job for job, hops in self._writers(guid).items() if job not in self._changed and fills(job, hops))
         proposed = (c.part.label for c in self._changes if c.part.is_task and c.new.fills(guid))
-        return sorted([*(job.name for job in load_jobs(self._view, staying).values()), *proposed])
+        return sorted([*(job.name for job in load_jobs(self._view, staying).values()), *proposed], key=str)
 
-    def known_by_runs_alone(self, guid: UUID) -> list[str]:
+    def known_by_runs_alone(self, guid: UUID) -> list[str | Notice]:
         readers = _by_job(self._walk(guid).hops())
         return self._names(job for job, hops in readers.items() if all(hop.evidence == "runtime" for hop in hops))
 
-    def sql_around(self, guid: UUID, cause: Comparison) -> Iterator[tuple[str, Sequence[SqlScript]]]:
+    def sql_around(self, guid: UUID, cause: Comparison) -> Iterator[tuple[str | Notice, Sequence[SqlScript]]]:
         """The other jobs that read or write it, each with the SQL that it will have."""
         around = {*_by_job(self._walk(guid).hops()), *self._writers(guid)} - {NOWHERE, *self._changed}
         yield from ((name, self._publications.scripts_by_guid(job)) for job in around for name in self._names([job]))
         yield from ((c.part.label, c.part.scripts) for c in self._changes if c.part.is_task and c is not cause)
 
-    def of(self, lost: Lost, cause: Comparison) -> tuple[Loss, list[str]]:
+    def of(self, lost: Lost, cause: Comparison) -> tuple[Loss, list[str | Notice]]:
         """The loss, and the names of the jobs that cannot be cleared of using it."""
         walk = self._walk(lost.dataset.guid)
         readers, writers = _by_job(walk.hops()), self._writers(lost.dataset.guid)
@@ -86,15 +97,17 @@ class Users:
         manual = reading.pop(NOWHERE, [])
         usages = {job: usage for job, own in writers.items() if (usage := self._as_writer(job, own, lost))}
         usages |= {job: self._as_reader(own, lost) for job, own in reading.items()}
+        for needing, usage in self._usages_in_sql(lost):
+            usages[needing] = usages.get(needing, usage)._replace(certain=True)
         doubtful = {*self._doubtful(lost, readers)} - usages.keys()
         spared = [job for job in reading if self._is_view_replaced(job, readers[job], lost)]
         usages = {job: usage for job, usage in usages.items() if job not in spared}
-        unpublished = []
+        unpublished: list[Reader] = []
         for change in self._changes:
             job = change.part.job.guid if change.part.job else None
             use = None if change is cause or not change.part.is_task else _use(change.new, lost, is_edited=True)
             if job is None:
-                unpublished += [_unpublished(change.part.label, use)] if use else []
+                unpublished += [_unpublished(self._say(change.part.label), use)] if use else []
             elif change is cause or _is_understood(change, lost, [*readers.get(job, ()), *writers.get(job, ())]):
                 doubtful.discard(job)
                 if usages.pop(job, None) and not use and change is not cause:
@@ -110,13 +123,13 @@ class Users:
             column=lost.column,
             kind=lost.kind,
             to=lost.to,
-            cause=cause.part.label,
+            cause=self._say(cause.part.label),
             readers=sorted(shown, key=lambda reader: (not reader.certain, reader.name)),
             hidden_readers=len(found) - len(shown),
-            updated_readers=self._names(spared),
+            updated_readers=[self._say(name) for name in self._names(spared)],
         )
         is_unmapped = lost.dataset.type == "storage_path" and not (walk.mappings or found)
-        return loss, self._names(doubtful) + (["a table over that path, since none is mapped"] if is_unmapped else [])
+        return loss, self._names(doubtful) + ([notice("check_unmapped_table")] if is_unmapped else [])
 
     def _is_view(self, job: UUID) -> bool:
         """A crawled view is a job whose SQL is a bare query."""
@@ -130,7 +143,7 @@ class Users:
             return False
         migrations = [change.new for change in self._changes if not change.part.is_task]
         replacing = [new for new in migrations if views <= {*new.gone, *new.rebuilt}]
-        return bool(replacing) and not _use(replacing[-1], lost)
+        return bool(replacing) and not _use(replace(replacing[-1], needs={}), lost)  # A migration needs what it drops.
 
     def _as_reader(self, hops: Sequence[Hop], lost: Lost) -> _Usage:
         traced = any(self._evidence.reads(hop) is not None or self._evidence.feeds(hop) for hop in hops)
@@ -148,8 +161,16 @@ class Users:
             return None
         return _Usage("writes", evidence, bool(fed) or not lost.column)
 
+    def _usages_in_sql(self, lost: Lost) -> Iterator[tuple[UUID, _Usage]]:
+        if lost.kind != "no_longer_written" and lost.column != ANY:
+            for job, effects, evidence, _ in self._needing(lost.dataset):
+                if (use := _use(effects, lost)) and not self._is_view(job):
+                    yield job, _Usage(use, [evidence], True)
+
     def _doubtful(self, lost: Lost, readers: dict[UUID, list[Hop]]) -> Iterator[UUID]:
-        yield from self._publications.unread_naming(lost.dataset.name)
+        for job, effects, evidence, _ in self._naming(lost.dataset.name):
+            if evidence == "design" and effects.unresolved and effects.may_hide(lost.dataset.name):
+                yield job
         for job, hops in readers.items() if lost.column else ():
             # An event's column lineage seldom tells of filters and joins.
             if all(self._evidence.reads(hop) is None for hop in hops) or self._may_hide(job, str(lost.column)):
@@ -157,15 +178,34 @@ class Users:
 
     def _may_hide(self, job: UUID, column: str) -> bool:
         """A natural join or a template names no column, and only the first branch of a condition is read in full."""
-        text = " ".join(text for script in self._publications.scripts_by_guid(job) for text in script.texts)
-        in_a_branch = _OTHER_BRANCH.search(text) and re.search(rf"(?<!\w){re.escape(column)}(?!\w)", text, re.I)
-        return bool(in_a_branch or _NATURAL_JOIN.search(text) or self._published(job).has_templated_columns)
+        effects = self._published(job)
+        return effects.has_natural_join or effects.has_templated_columns or effects.may_hide(column)
 
-    def _names(self, guids: Iterable[UUID]) -> list[str]:
+    def _find_naming(self, name: str) -> list[_JobSql]:
+        """The jobs whose SQL may name a table. Edges do not show them all: `CREATE INDEX` makes none."""
+        published, ran = self._publications.scripts_naming(name), self._publications.ran_naming(name)
+        return [
+            *(_JobSql(job, self._published(job), "design", True) for job in published),
+            *(
+                _JobSql(job, effects_of(scripts, self._tables), "runtime", all(s.target.namespace for s in scripts))
+                for job, scripts in ran.items()
+            ),
+        ]
+
+    def _needing(self, dataset: Row) -> Iterator[_JobSql]:
+        """SQL whose server is not known could mean a namesake, unless its job is seen to write this table."""
+        for found in self._naming(dataset.name):
+            if found.effects.touches(dataset.guid) and (found.is_located or found.job in self._writers(dataset.guid)):
+                yield found
+
+    def _names(self, guids: Iterable[UUID]) -> list[str | Notice]:
         jobs = load_jobs(self._view, guids).values()
-        return sorted(
-            {job.name if self._view.caller.may_see(job.dag_id) else "a task that you may not see" for job in jobs}
-        )
+        shown = {job.name for job in jobs if self._view.caller.may_see(job.dag_id)}
+        is_hiding = any(not self._view.caller.may_see(job.dag_id) for job in jobs)
+        return [*sorted(shown), *([notice("check_hidden_task")] if is_hiding else [])]
+
+    def _say(self, name: str | Notice) -> str:
+        return name if isinstance(name, str) else self._view.say(name)
 
     def _jobs(self, usages: dict[UUID, _Usage]) -> Iterator[Reader]:
         last_ran = {run.job_guid: run.began for run in history.list_latest(self._view.connection, list(usages), NEVER)}
@@ -210,9 +250,16 @@ def _use(effects: Effects, lost: Lost, *, is_edited: bool = False) -> Use | None
     guid = lost.dataset.guid
     if (is_edited and lost.kind == "retyped") or guid in effects.rebuilt:
         return None
-    reads, written = effects.reads.get(guid), None if lost.kind == "no_longer_written" else effects.written.get(guid)
+    reads, written, needs = effects.reads.get(guid), effects.written.get(guid), effects.needs.get(guid)
+    if lost.kind == "no_longer_written":  # The table and its columns stay, so only a reader misses anything.
+        written = needs = None
     if lost.column is None:
-        is_remade = guid in effects.created and lost.kind != "no_longer_written"
-        return None if is_remade else "writes" if written else "reads" if reads is not None else None
+        if guid in effects.created and lost.kind != "no_longer_written":
+            return None
+        return "writes" if written else "reads" if reads is not None or needs is not None else None
     wanted = {ANY, lost.column.casefold()}
-    return "writes" if written and written & {*wanted, _BY_POSITION} else "reads" if reads and reads & wanted else None
+    if written and written & {*wanted, _BY_POSITION}:
+        return "writes"
+    if reads and reads & wanted:
+        return "reads"
+    return ("writes" if written else "reads") if needs and needs & wanted else None

@@ -10,11 +10,12 @@ from pathlib import Path
 
 import msgspec
 
-from catalog_core.check.proposals import MissingDags, Proposal, ProposedFile, listed
+from catalog_core.check.proposals import MissingDags, Proposal, ProposedFile, few
 from catalog_core.cli.loading import read_text
 from catalog_core.content import canonical, digest_of
 from catalog_core.errors import InvalidInputError
 from catalog_core.masking import Masker, storable
+from catalog_core.model.notices import notice
 from catalog_core.model.records import SQL_SUFFIXES
 
 
@@ -28,7 +29,7 @@ def read_proposal(
     given = {file.resolve() for file in files}
     unused = [file for path, dags in python.items() for file in _unused_sql(path, dags) if file.resolve() not in given]
     if unused:
-        problems.append(f"{listed([storable(str(file)) for file in unused])}: no DAG uses this SQL. Give it by name.")
+        problems.append(notice("check_unused_sql", files=few([storable(str(file)) for file in unused])).say())
     return Proposal(
         files=tuple(ProposedFile(path=storable(file.as_posix()), sql=_text_of(file)) for file in files),
         tasks=tuple(task for folder in python.values() for task in folder.tasks),

@@ -1,6 +1,5 @@
 """SQL that an event quotes. The event does not say where it ran, so only the tables that it also names are placed."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
@@ -9,8 +8,6 @@ from catalog_core import sql
 from catalog_core.identity.locate import locate, quote_parts, split_name
 from catalog_core.lineage.steps import step_of
 from catalog_core.model.records import DatasetRef, Lifecycle, SqlTarget
-
-_DDL = re.compile(r"(?:create|drop|rename)\b")
 
 
 def target_of(named: Sequence[DatasetRef]) -> SqlTarget | None:
@@ -29,7 +26,7 @@ def place(written: DatasetRef, named: Sequence[DatasetRef]) -> DatasetRef | None
 
 def lifecycle_in(text: str, named: Sequence[DatasetRef], *, succeeded: bool) -> Iterator[Lifecycle]:
     """Producers report most drops and renames as plain writes."""
-    if not (_DDL.search(text.lower()) and (target := target_of(named))):
+    if not (sql.may_name(text, "create", "drop", "rename") and (target := target_of(named))):
         return
     statements = sql.analyse(text, target.dialect)
     if any(statement.control in ("rollback", "call") for statement in statements):

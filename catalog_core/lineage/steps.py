@@ -70,7 +70,7 @@ def printed(step: Step) -> Step:
 
 
 def step_of(statement: sql.Statement, target: SqlTarget) -> Step:
-    unresolved = list(statement.unresolved)
+    unresolved = [reason.say() for reason in statement.unresolved]
     placed: dict[sql.Name, DatasetRef | None] = {file: _on_cluster(file, target) for _, file in statement.placements}
     definitions = [_definition(creation, target) for creation in statement.creates]
     definitions += [Definition(table_ref(t, target), holds=placed[f]) for t, f in statement.placements if placed[f]]

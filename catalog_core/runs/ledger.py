@@ -1,6 +1,5 @@
 """The ledger: the statements that a task's SQL hooks and engines ran, and what became of each."""
 
-import re
 from collections.abc import Collection, Iterator
 from datetime import datetime
 from typing import Literal
@@ -18,8 +17,8 @@ WRITTEN: tuple[Outcome, ...] = ("committed", "presumed")
 
 # Elsewhere a rejected statement can leave part of its work behind.
 _ATOMIC_DIALECTS = ("postgres", "sqlite")
-_COMMENT = re.compile(r"--[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
-_BACK_TO_SAVEPOINT = re.compile(r"\brollback\s+(?:(?:work|transaction)\s+)?to\b", re.IGNORECASE)
+# Python's sqlite3 opens a transaction only before these. Until then each statement commits.
+_OPEN_SQLITE_TRANSACTION = ("INSERT", "UPDATE", "DELETE", "REPLACE")
 
 
 class LedgerEntry(Value, frozen=True):
@@ -41,9 +40,9 @@ class LedgerEntry(Value, frozen=True):
 def ledger_of(call: SqlCall, contents: Contents) -> Iterator[LedgerEntry]:
     analysed = sql.analyse_session([statement.sql for statement in call.statements], call.target.dialect)
     controls = {part.control for parts in analysed for part in parts if part.control}
-    if any(_BACK_TO_SAVEPOINT.search(statement.sql) for statement in call.statements):
-        controls.add("rollback")
+    in_sqlite_transaction = False
     for position, (statement, parts) in enumerate(zip(call.statements, analysed, strict=True)):
+        in_sqlite_transaction |= any(part.verb in _OPEN_SQLITE_TRANSACTION for part in parts[:1])
         steps = [step_of(part, call.target) for part in parts if not part.stored]
         if statement.status == "not_started":
             steps = [Step(writes=tuple(replace(w, sources=()) for w in step.writes)) for step in steps]
@@ -54,7 +53,7 @@ def ledger_of(call: SqlCall, contents: Contents) -> Iterator[LedgerEntry]:
             sql=contents.put(statement.sql),
             target=call.target,
             status=statement.status,
-            outcome=_outcome(call, position, controls),
+            outcome=_outcome(call, position, controls, in_sqlite_transaction),
             steps=tuple(step for step in steps if step != Step()),
             # Drivers disagree on which statement of a script the count belongs to.
             rows=statement.rows if len(parts) == 1 else None,
@@ -63,7 +62,7 @@ def ledger_of(call: SqlCall, contents: Contents) -> Iterator[LedgerEntry]:
         )
 
 
-def _outcome(call: SqlCall, position: int, controls: Collection[str]) -> Outcome:
+def _outcome(call: SqlCall, position: int, controls: Collection[str], in_sqlite_transaction: bool) -> Outcome:
     statement = call.statements[position]
     if statement.status == "not_started":
         return "not_written"
@@ -79,12 +78,5 @@ def _outcome(call: SqlCall, position: int, controls: Collection[str]) -> Outcome
     if all(other.status != "rejected" for other in call.statements):
         return "unknown"
     if statement.status == "done" and call.target.dialect == "sqlite":
-        so_far = call.statements[: position + 1]
-        return "not_written" if any(_opens_sqlite_transaction(earlier.sql) for earlier in so_far) else "committed"
+        return "not_written" if in_sqlite_transaction else "committed"
     return "not_written"
-
-
-def _opens_sqlite_transaction(text: str) -> bool:
-    """Python's sqlite3 opens one only before a statement that begins so. Until then each statement commits."""
-    words = _COMMENT.sub(" ", text).lstrip().lower()
-    return words.startswith(("insert", "update", "delete", "replace"))

@@ -95,7 +95,8 @@ def translate(text: bytes) -> Iterator[Record]:
     event = _decode(text)
     sql = find_facet(event.job_facets, "sql", shapes.Sql)
     records = _records(event, sql.query if sql else None)
-    temporaries = temporaries_in(sql.query) if sql else None
+    namespaces = (dataset.namespace for named in (event.outputs, event.inputs) for dataset in named or ())
+    temporaries = temporaries_in(sql.query, namespaces) if sql else None
     return (with_temporaries(record, temporaries) for record in records) if temporaries else records
 
 

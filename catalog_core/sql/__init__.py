@@ -1,36 +1,41 @@
-"""SQL text to the tables, files and columns that it reads and writes."""
+"""SQL text to the tables, files and columns that it reads and writes. Nothing else reads SQL.
 
-from catalog_core.sql.dialects import is_dialect
-from catalog_core.sql.hazards import (
-    casts_of,
-    changes_rules,
-    filled_by_position,
-    has_templated_columns,
-    hazards_of,
-    star_options_of,
-)
-from catalog_core.sql.model import (
-    Column,
-    ColumnChange,
-    ColumnEdge,
-    Creation,
-    EdgeKind,
-    File,
-    Name,
-    Schemas,
-    Statement,
-    Table,
-    Write,
-    WriteMode,
-)
-from catalog_core.sql.script import analyse, analyse_session
-from catalog_core.sql.shapes import shape_of
-from catalog_core.sql.summary import Summary, summarise
-from catalog_core.sql.templates import strip_templates
+Each name is loaded when it is first used, so that a worker can import `hive_variables` and go without sqlglot.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from catalog_core.sql.client_scripts import read_client_script, without_undo
+    from catalog_core.sql.dialects import is_dialect
+    from catalog_core.sql.model import (
+        Caveats,
+        Column,
+        ColumnChange,
+        ColumnDefinition,
+        ColumnEdge,
+        Creation,
+        EdgeKind,
+        File,
+        Name,
+        Schemas,
+        Statement,
+        Table,
+        Write,
+        WriteMode,
+    )
+    from catalog_core.sql.prefilter import may_name
+    from catalog_core.sql.script import analyse, analyse_session
+    from catalog_core.sql.shapes import shape_of
+    from catalog_core.sql.summary import Summary, summarise
+    from catalog_core.sql.templates import strip_templates
 
 __all__ = [
+    "Caveats",
     "Column",
     "ColumnChange",
+    "ColumnDefinition",
     "ColumnEdge",
     "Creation",
     "EdgeKind",
@@ -44,14 +49,21 @@ __all__ = [
     "WriteMode",
     "analyse",
     "analyse_session",
-    "casts_of",
-    "changes_rules",
-    "filled_by_position",
-    "has_templated_columns",
-    "hazards_of",
     "is_dialect",
+    "may_name",
+    "read_client_script",
     "shape_of",
-    "star_options_of",
     "strip_templates",
     "summarise",
+    "without_undo",
 ]
+
+_MODULES = ("model", "prefilter", "shapes", "summary", "dialects", "templates", "script", "client_scripts")
+
+if not TYPE_CHECKING:  # Or else a type checker would take any name for one of the package's.
+
+    def __getattr__(name: str) -> object:
+        for module in _MODULES if name in __all__ else ():
+            if name in (names := vars(import_module(f"{__name__}.{module}"))):
+                return globals().setdefault(name, names[name])
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

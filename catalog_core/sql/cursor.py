@@ -1,14 +1,14 @@
 """Reading a statement's tokens from left to right."""
 
 from collections.abc import Callable, Collection, Container, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from catalog_core.sql.columns.rows import Rows
 from catalog_core.sql.dialects import Dialect
 from catalog_core.sql.lexer import Token, to_text
-from catalog_core.sql.limits import SYNTAX, UnreadableError
 from catalog_core.sql.model import File, Name, Table
 from catalog_core.sql.names import UNKNOWN, UNKNOWN_TABLE, name_from_text
+from catalog_core.sql.problems import SYNTAX, UnreadableError
 
 _END = Token("symbol", "", ";")
 _BRACKETS = {"(", ")", "[", "]"}
@@ -31,10 +31,13 @@ class Cursor:
     index: int = 0
 
     def over(self, tokens: list[Token]) -> "Cursor":
-        return replace(self, tokens=tokens, index=0)
+        return Cursor(tokens, self.dialect, self.variables, self.in_block, self.declared, self.describe)
 
-    def fork(self) -> "Cursor":
-        return replace(self)
+    def fork(self, ahead: int = 0) -> "Cursor":
+        """A cursor of its own, here or so many tokens further on."""
+        fork = self.over(self.tokens)
+        fork.index = self.index + ahead
+        return fork
 
     def rest(self) -> "Cursor":
         return self.over(self.tokens[self.index :])

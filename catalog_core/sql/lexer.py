@@ -22,14 +22,16 @@ _NUMBERED_BIND = r"\?\d+|(?<=[\s(,=<>+-]):\d+"
 _COMMON = re.compile(r"(?<=[^\n])(?:(?P<symbol>[,.()=])|(?P<word>\w+(?=[\s,.()])))")
 _BRACKETED_ROWS_KEPT = 200
 _CALLS = re.compile(r"'[^'\\]*'|\b(\w+(?=\s*\()|NEXT(?:VAL)?\b|DEFAULT\b|CURRENT_\w+|SYSDATE\b)", re.I)
+_EXECUTED_COMMENT = re.compile(r"M?!\d*\s*(?:DROP|ALTER|RENAME|CREATE)\b", re.I)
 _COMMENT_MARK = re.compile(r"/\*|\*/")
-_DELIMITER = re.compile(r"^[ \t]*DELIMITER[ \t]+([^\s']+)[ \t\r]*$", re.I | re.M)
+_DELIMITER = re.compile(r"^[ \t]*DELIMITER[ \t]+([^\s']+)[ \t]*$", re.I | re.M)
 _STRING_OPENING = re.compile(r"""\$\w*\$|[qQ]'.|[a-zA-Z]*('{3}(?!')|"{3}(?!")|['"])""", re.S)
 
 
 class Token(NamedTuple):
     kind: str
-    """`word`, `string`, `quoted` (a name), `symbol`, `separator` (`GO`) or `unclosed` (a quote and all after it)."""
+    """`word`, `string`, `quoted` (a name), `symbol`, `separator` (`GO`), `unclosed` (a quote and all that follows),
+    or `executed` (a comment with DDL that MySQL runs)."""
     text: str
     key: str
     """What to match keywords and punctuation against. Empty for what can be neither."""
@@ -60,6 +62,26 @@ def to_text(tokens: Iterable[Token]) -> str:
     return "".join(" " * token.spaced + token.text for token in tokens).lstrip()
 
 
+def with_lf(sql: str) -> str:
+    """The text with its CR and CRLF line ends as LF, which is the one that all patterns here know."""
+    return sql.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def find_in_code(pattern: re.Pattern[str], sql: str, dialect: Dialect) -> Iterator[re.Match[str]]:
+    """The matches that do not start inside a comment, a string or a quoted name. No quote in a match opens a string."""
+    token_pattern, _ = _patterns(dialect)
+    position = 0
+    while found := pattern.search(sql, position):
+        kind = None
+        while position < found.start() and (token := token_pattern.match(sql, position)):
+            kind, position = token.lastgroup, token.end()
+            if kind == "comment":
+                position = _comment_end(sql, position, dialect) or len(sql)
+        if position == found.start() or kind in ("word", "symbol"):
+            yield found
+            position = found.end()
+
+
 def tokenize(sql: str, dialect: Dialect) -> Iterator[Token]:
     """Yield the tokens, less comments and those later rows of a `VALUES` list that hold no query and no new call."""
     if dialect.family == "mysql":
@@ -72,6 +94,8 @@ def tokenize(sql: str, dialect: Dialect) -> Iterator[Token]:
         kind, text, position = match.lastgroup or "", match[0], match.end()
         if kind == "comment":
             end = _comment_end(sql, position, dialect)
+            if end and dialect.family in ("generic", "mysql") and _EXECUTED_COMMENT.match(sql, position):
+                yield Token("executed", sql[match.start() : end], "")
             kind, position = ("space", end) if end else ("unclosed", len(sql))
         if kind == "space":
             spaced = True
@@ -141,7 +165,7 @@ def _patterns(dialect: Dialect) -> tuple[re.Pattern[str], re.Pattern[str]]:
     line_comment = "|".join(re.escape(mark) for mark in rules.COMMENTS if isinstance(mark, str))
     letter = r"[\w@]" if "#" in rules.COMMENTS else r"[\w@#]"
     kinds = {
-        "separator": rf"(?<![^\n])[ \t]*(?:{_SEPARATORS.get(dialect.family, '(?!)')})[ \t\r]*(?![^\n])",
+        "separator": rf"(?<![^\n])[ \t]*(?:{_SEPARATORS.get(dialect.family, '(?!)')})[ \t]*(?![^\n])",
         "space": rf"[^\S\n]+|[\n\ufeff]|(?:{line_comment})[^\n]*",
         "comment": r"/\*",
         "string": rf"{string}|(?P<tag>\$(?:[^\W\d]\w*)?\$).*?(?P=tag)",

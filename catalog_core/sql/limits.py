@@ -17,13 +17,3 @@ MAX_QUERIES_TRACED = 50_000
 """In one statement, when columns are worked out. A recursive CTE counts once for each round."""
 MAX_VALUE_LENGTH = 4_096
 """A longer string or variable is no name or path, and its value is taken as unknown."""
-
-
-class UnreadableError(Exception):
-    """A statement cannot be read. The message completes "Statement 3 ..." and never quotes the SQL."""
-
-
-SYNTAX = "could not be parsed"
-UNSUPPORTED = "is of a kind that is not supported"
-TOO_LONG = "is too long to read"
-TOO_DEEP = "is nested too deeply to read"

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
+
+from catalog_core.model.notices import Notice
 
 WriteMode = Literal["append", "overwrite", "upsert", "update", "delete", "define"]
 """How a statement writes. `define` makes or alters a table and moves no rows."""
@@ -62,6 +64,15 @@ class ColumnEdge:
     kind: EdgeKind
 
 
+class ColumnDefinition(NamedTuple):
+    """A column as a statement makes it."""
+
+    name: str
+    type: str | None = None
+    """As it is declared or cast. For `*`, what tells it from another: its tables and its `EXCEPT` or the like."""
+    quoted: bool = False
+
+
 @dataclass(frozen=True)
 class Creation:
     """A permanent table or view that a statement makes."""
@@ -72,6 +83,8 @@ class Creation:
     location: File | None = None
     certain: bool = True
     """False where it may have existed before: `IF NOT EXISTS` and `OR REPLACE`."""
+    layout: tuple[ColumnDefinition, ...] = field(default=(), compare=False)
+    """Its columns, whether they are declared or come from a query, where columns are worked out."""
 
 
 @dataclass(frozen=True)
@@ -103,11 +116,28 @@ class Write:
     """Columns and values as SQL. An append's rows all have them, and a delete takes every row that does."""
     names: tuple[str, ...] = ()
     """The columns that it gives values to, where columns are worked out. A `*` stands for any others."""
+    by_position: bool = False
+    """It is an `INSERT` with no list of columns."""
+
+
+@dataclass(frozen=True)
+class Caveats:
+    """What a statement's lineage does not show, and a change to a table's columns must allow for."""
+
+    hazards: tuple[Notice, ...] = ()
+    """The ways in which it may take away tables or columns that it is not seen to."""
+    changes_rules: bool = False
+    """It changes a constraint, a default, a routine or a right, any of which may fail a task."""
+    has_templated_columns: bool = False
+    """A template stands for whole items of a select list, as in `SELECT id, {{ params.more }} FROM t`."""
+    has_natural_join: bool = False
+    unread_words: frozenset[str] = frozenset()
+    """The folded words of the code that could not be read, any of which may name a table or a column."""
 
 
 @dataclass(frozen=True)
 class Statement:
-    """The effect of one statement. What concerns columns is empty unless `analyse` was given `schemas`."""
+    """The effect of one statement. Its columns, `needs` and `caveats` are empty unless `schemas` were given."""
 
     reads: tuple[Name, ...] = ()
     writes: tuple[Write, ...] = ()
@@ -116,22 +146,34 @@ class Statement:
     returns_rows: bool = False
     """It hands what it reads to the client: a bare query, or `COPY ... TO STDOUT`."""
     control: Literal["begin", "commit", "rollback", "call"] | None = None
-    """It steers the transaction. `call` runs a procedure or block, which may do so unseen."""
-    unresolved: tuple[str, ...] = ()
-    """What could not be read, each as a sentence that gives the reason."""
+    """It steers the transaction. `call` runs a procedure or block, which may do so unseen.
+
+    Going back to a savepoint is a `rollback`, and so is a call after the session has defined a procedure with one.
+    """
+    verb: str = ""
+    """Its first keyword in upper case, such as `INSERT` or `WITH`. Empty if it opens with none."""
+    unresolved: tuple[Notice, ...] = ()
+    """What could not be read, and why."""
     stored: bool = False
     """It is in the body of a procedure that the script defines, so running the script does not run it."""
     catalog_reads: tuple[Name, ...] = ()
     """The engine's own tables, such as `information_schema.columns`, where it only looks at them. Not in `reads`."""
     creates: tuple[Creation, ...] = ()
+    temporaries: tuple[Table, ...] = ()
+    """The temporary tables and views that it makes, as written."""
     placements: tuple[tuple[Table, File], ...] = ()
     """Files of the cluster that it makes part of a table: a partition's `LOCATION`, or what `LOAD DATA` moves in."""
     alters: tuple[ColumnChange, ...] = ()
     column_reads: tuple[Column, ...] = ()
     """Every column of a permanent table that it reads, in any role."""
-    ambiguous: tuple[str, ...] = ()
-    """What could not be placed or expanded for want of a schema, each as a sentence."""
+    needs: tuple[tuple[Table, str | None], ...] = ()
+    """The columns, or with None the tables, that it names and takes no data from, as `CREATE INDEX ON t (a)` does."""
+    copies_whole: tuple[Name, ...] = ()
+    """What it copies with a `*` into something that exists, and so would take any new column from."""
+    ambiguous: tuple[Notice, ...] = ()
+    """What could not be placed or expanded for want of a schema."""
     filters: tuple[tuple[Table, str, str], ...] = ()
     """Each table of which it reads only the rows where a column equals a literal, with that column and value."""
     self_contained: bool = False
     """It is certain to have no effect but its writes: it calls no procedure, and no function that could have one."""
+    caveats: Caveats = Caveats()

@@ -16,17 +16,9 @@ from sqlglot.tokenizer_core import TokenType
 
 from catalog_core.sql.dialects import Dialect
 from catalog_core.sql.lexer import Token, to_text
-from catalog_core.sql.limits import (
-    MAX_NESTING,
-    MAX_STATEMENT_TOKENS,
-    MAX_TYPE_NESTING,
-    MAX_VALUE_LENGTH,
-    SYNTAX,
-    TOO_DEEP,
-    TOO_LONG,
-    UnreadableError,
-)
+from catalog_core.sql.limits import MAX_NESTING, MAX_STATEMENT_TOKENS, MAX_TYPE_NESTING, MAX_VALUE_LENGTH
 from catalog_core.sql.names import BIND, LINK, UNKNOWN
+from catalog_core.sql.problems import SYNTAX, TOO_DEEP, TOO_LONG, UnreadableError
 
 _T = TypeVar("_T")
 

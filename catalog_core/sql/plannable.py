@@ -5,7 +5,7 @@ from itertools import accumulate, groupby
 from typing import NamedTuple
 
 from catalog_core.sql.dialects import Dialect
-from catalog_core.sql.lexer import Token, to_text, tokenize
+from catalog_core.sql.lexer import Token, to_text, tokenize, with_lf
 from catalog_core.sql.model import Statement, Table
 from catalog_core.sql.script import analyse, analyse_session
 
@@ -27,7 +27,7 @@ def plannable_writes(scripts: Sequence[str], dialect: str) -> Iterator[Plannable
     statements = [
         list(tokens)
         for script in scripts
-        for is_end, tokens in groupby(tokenize(script, Dialect(dialect)), lambda token: token.key == ";")
+        for is_end, tokens in groupby(tokenize(with_lf(script), Dialect(dialect)), lambda token: token.key == ";")
         if not is_end
     ]
     texts = [to_text(tokens) for tokens in statements]

@@ -1,22 +1,27 @@
-"""Runs the passes over a script.
+"""Reads a script, once.
 
-templates ► lexer ► splitter ► readers (► parser ► relations ► tables ► columns) ► session
+templates ► lexer ► splitter ► readers (► parser ► relations ► tables ► columns) ► session ► layouts and caveats
 """
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from catalog_core.model.notices import Notice
+from catalog_core.sql.caveats import CaveatFinder
 from catalog_core.sql.columns.memory import ColumnMemory
 from catalog_core.sql.cursor import Cursor
 from catalog_core.sql.dialects import Dialect, choose_dialect
-from catalog_core.sql.lexer import Token, to_text, tokenize
-from catalog_core.sql.limits import MAX_SCRIPT_LENGTH, MAX_STATEMENT_TOKENS, SYNTAX, TOO_LONG, UnreadableError
+from catalog_core.sql.layouts import Layouts
+from catalog_core.sql.lexer import Token, to_text, tokenize, with_lf
+from catalog_core.sql.limits import MAX_SCRIPT_LENGTH, MAX_STATEMENT_TOKENS
 from catalog_core.sql.model import Schemas, Statement
+from catalog_core.sql.problems import SYNTAX, TOO_LONG, UNCLOSED, UnreadableError, about
 from catalog_core.sql.readers import READERS, read_statement
+from catalog_core.sql.readers.needs import find_needs
 from catalog_core.sql.session import Session, without_guarantees
-from catalog_core.sql.splitter import Piece, split
-from catalog_core.sql.templates import strip_templates
+from catalog_core.sql.splitter import Piece, split, unreadable
+from catalog_core.sql.templates import read_templates
 
 _VARIABLE = re.compile(r"\$\{(?:hivevar:|hiveconf:|var:)?([\w.]+)\}")
 
@@ -34,58 +39,88 @@ def analyse_session(
     scripts: Sequence[str], dialect: str | None, schemas: Schemas | None = None
 ) -> list[tuple[Statement, ...]]:
     """Like `analyse`, for scripts that run in turn on one connection and share its `USE` and temporary tables."""
-    session = Session(Dialect(""), ColumnMemory(schemas) if schemas else None)
-    return [tuple(_analyse_script(script, dialect, session)) for script in scripts]
+    analysis = _Analysis(dialect, schemas)
+    return [tuple(analysis.statements(script)) for script in scripts]
 
 
-def _analyse_script(sql: str, dialect: str | None, session: Session) -> Iterator[Statement]:
-    routine_session = None
-    for position, piece in enumerate(_pieces(sql, dialect, session), start=1):
-        # What a stored body does to the session has not happened yet.
-        routine_session = (routine_session or session.copy()) if piece.stored else None
-        statement = _analyse_piece(piece, routine_session or session)
-        keyword = piece.tokens[0].key if piece.tokens else ""
-        kind = f" ({keyword})" if keyword in READERS and keyword.isalpha() else ""
-        yield replace(
+class _Analysis:
+    def __init__(self, dialect: str | None, schemas: Schemas | None) -> None:
+        self._dialect = dialect
+        self._session = Session(Dialect(""), ColumnMemory(schemas) if schemas else None)
+        self._layouts, self._caveats = Layouts(), CaveatFinder()
+        self._stores_rollback = False
+
+    def statements(self, sql: str) -> Iterator[Statement]:
+        routine_session = None
+        for position, piece in enumerate(self._pieces(sql), start=1):
+            # What a stored body does to the session has not happened yet.
+            routine_session = (routine_session or self._session.copy()) if piece.stored else None
+            yield self._finish(self._read(piece, routine_session or self._session), piece, position)
+
+    def _pieces(self, sql: str) -> Iterator[Piece]:
+        try:
+            if len(sql) > MAX_SCRIPT_LENGTH:
+                raise UnreadableError(TOO_LONG)
+            script = read_templates(with_lf(sql))
+            self._caveats.start_script(script)
+            self._session.dialect = choose_dialect(self._dialect, script.text)
+            yield from split(script.text, self._session.dialect)
+        except Exception as error:
+            yield unreadable(sql, _problem(error))
+
+    def _read(self, piece: Piece, session: Session) -> Statement:
+        describe = session.describe if session.columns else None
+        cursor = Cursor(piece.tokens, session.dialect, session.variables, piece.in_block, piece.declared, describe)
+        try:
+            cursor.tokens = _readable_tokens(piece, session)
+            draft = read_statement(cursor.fork(), session)
+            if describe and (needs := find_needs(cursor, draft)):
+                draft = replace(draft, needs=needs)
+            statement = session.apply(draft)
+        except Exception as error:
+            statement = Statement(unresolved=(_problem(error),))
+        if describe:
+            caveats = self._caveats.find(cursor, statement, piece.stored)
+            statement = replace(statement, creates=self._layouts.of(cursor, statement), caveats=caveats)
+        # Procedural code may skip a statement, or feed it from variables that hold what the target held.
+        return without_guarantees(statement) if piece.in_block or piece.after_branch or piece.declared else statement
+
+    def _finish(self, statement: Statement, piece: Piece, position: int) -> Statement:
+        """Add what depends on its place in the session."""
+        control, caveats = statement.control, statement.caveats
+        if piece.stored:
+            self._stores_rollback |= control == "rollback"
+            control = None
+        elif control == "call" and self._stores_rollback:
+            control = "rollback"
+        first = next((token.key for token in piece.tokens if token.key != "("), "")
+        verb = first if first in READERS else ""
+        if caveats.hazards:
+            caveats = replace(caveats, hazards=about(position, verb, caveats.hazards))
+        return replace(
             statement,
-            control=None if piece.stored else statement.control,
+            verb=verb,
+            control=control,
             stored=piece.stored,
-            unresolved=tuple(f"Statement {position}{kind} {reason}." for reason in statement.unresolved),
-            ambiguous=tuple(f"Statement {position}{kind} {doubt}." for doubt in statement.ambiguous),
+            unresolved=about(position, verb, statement.unresolved),
+            ambiguous=about(position, verb, statement.ambiguous),
+            caveats=caveats,
         )
 
 
-def _pieces(sql: str, dialect: str | None, session: Session) -> Iterator[Piece]:
-    try:
-        if len(sql) > MAX_SCRIPT_LENGTH:
-            raise UnreadableError(TOO_LONG)
-        sql = strip_templates(sql)
-        session.dialect = choose_dialect(dialect, sql)
-        yield from split(sql, session.dialect)
-    except Exception as error:
-        yield Piece([], problem=_reason(error))
-
-
-def _analyse_piece(piece: Piece, session: Session) -> Statement:
-    try:
-        if piece.problem:
-            raise UnreadableError(piece.problem)
-        if len(piece.tokens) > MAX_STATEMENT_TOKENS:
-            raise UnreadableError(TOO_LONG)
-        if piece.tokens[-1].kind == "unclosed":
-            raise UnreadableError("has a quote or comment that is never closed")
-        tokens, describe = _substitute(piece.tokens, session), session.describe if session.columns else None
-        cursor = Cursor(tokens, session.dialect, session.variables, piece.in_block, piece.declared, describe)
-        statement = session.apply(read_statement(cursor, session))
-        # Procedural code may skip a statement, or feed it from variables that hold what the target held.
-        return without_guarantees(statement) if piece.in_block or piece.after_branch or piece.declared else statement
-    except Exception as error:
-        return Statement(unresolved=(_reason(error),))
-
-
-def _reason(error: Exception) -> str:
+def _problem(error: Exception) -> Notice:
     """Other errors come from trees of unforeseen shapes, and their messages may quote the SQL."""
-    return str(error) if isinstance(error, UnreadableError) else SYNTAX
+    return error.problem if isinstance(error, UnreadableError) else SYNTAX
+
+
+def _readable_tokens(piece: Piece, session: Session) -> list[Token]:
+    if piece.problem:
+        raise UnreadableError(piece.problem)
+    if len(piece.tokens) > MAX_STATEMENT_TOKENS:
+        raise UnreadableError(TOO_LONG)
+    if piece.tokens[-1].kind == "unclosed":
+        raise UnreadableError(UNCLOSED)
+    return _substitute(piece.tokens, session)
 
 
 def _substitute(tokens: list[Token], session: Session) -> list[Token]:

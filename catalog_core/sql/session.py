@@ -4,17 +4,16 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
+from catalog_core.model.notices import Notice
 from catalog_core.sql.columns.edges import explain_doubts, list_edges, list_reads, name_columns
 from catalog_core.sql.columns.memory import ColumnMemory, emptied
 from catalog_core.sql.columns.rows import NOTHING, Flow, Rows, merge
 from catalog_core.sql.dialects import Dialect
 from catalog_core.sql.model import Creation, File, Name, Statement, Table, Write
 from catalog_core.sql.names import UNREAD_TABLES, New, Temporary, is_dummy, is_system, is_unknown, may_be_same, splice
+from catalog_core.sql.problems import SEARCH_PATH, UNKNOWN_NAME, UNKNOWN_TEMPORARY
 
 _TEMPORARY_SCHEMAS = {"pg_temp", "global_temp", "_session"}
-_UNKNOWN_NAME = "names a table or file by a template, parameter, variable or function whose value is not known"
-_UNKNOWN_CONTENT = "reads a temporary table whose sources are not all known"
-_AMBIGUOUS_SCHEMA = "names a table that may be in any schema of the search path, and is taken to be in the first"
 
 
 @dataclass(frozen=True)
@@ -97,6 +96,7 @@ class Session:
         traced = [replace(write, sources=self._trace(write.sources, problems)) for write in written.writes]
         origins = written.origins if isinstance(written, Draft) else frozenset()
         tables = self._reportable(origins, reads)
+        needs = self._complete_needs(written.needs)
         self._remember_columns(written)
         filters = self._complete_filters(written)
         traced = self._check_repeats(written, traced)
@@ -104,8 +104,6 @@ class Session:
         writes = list(filter(None, [self._write(write, problems) for write in traced]))
         renames = [self._rename(old, new, problems) for old, new in written.renames]
         drops = [self._drop(table, problems) for table in written.drops]
-        if written.control in ("commit", "rollback"):
-            self.local_namespace = None
         statement = Statement(
             reads=reads,
             writes=tuple(writes),
@@ -116,6 +114,9 @@ class Session:
             unresolved=tuple(dict.fromkeys(problems)),
             catalog_reads=catalog_reads,
             creates=tuple(filter(None, creates)),
+            temporaries=tuple(
+                write.target for write in traced if isinstance(write.target, New) and self._is_temporary(write.target)
+            ),
             placements=tuple(
                 (table, file)
                 for name, file in written.placements
@@ -125,6 +126,8 @@ class Session:
                 replace(each, table=table) for each in written.alters if (table := self._permanent(each.table, []))
             ),
             column_reads=list_reads(origins, tables),
+            needs=needs,
+            copies_whole=tuple(name for name in reads if name in written.copies_whole),
             ambiguous=tuple(dict.fromkeys([*written.ambiguous, *explain_doubts(origins, tables)])),
             filters=tuple(each for each in filters if not is_unknown(each[0]) and not self._is_system(each[0])),
             self_contained=written.self_contained and len(writes) == len(permanent) and not problems,
@@ -156,7 +159,11 @@ class Session:
             if namesakes[table.parts[-1].lower()] == 1 and not self._is_temporary(table)
         ]
 
-    def _trace(self, names: Iterable[Name], problems: list[str]) -> tuple[Name, ...]:
+    def _complete_needs(self, needs: Iterable[tuple[Table, str | None]]) -> tuple[tuple[Table, str | None], ...]:
+        lasting = ((self._permanent(table, []), column) for table, column in needs if not self._is_temporary(table))
+        return tuple(dict.fromkeys((table, column) for table, column in lasting if table))
+
+    def _trace(self, names: Iterable[Name], problems: list[Notice]) -> tuple[Name, ...]:
         traced: list[Name] = []
         for name in names:
             if isinstance(name, File) or name == UNREAD_TABLES:
@@ -164,13 +171,13 @@ class Session:
             elif self._is_temporary(name):
                 sources = self.temporaries.get(self._key(name), (UNREAD_TABLES,))
                 if any(map(is_unknown, sources)):
-                    problems.append(_UNKNOWN_CONTENT)
+                    problems.append(UNKNOWN_TEMPORARY)
                 traced += (UNREAD_TABLES if is_unknown(source) else source for source in sources)
             elif not is_dummy(name):
                 traced.append(self._complete(name, problems))
         return tuple(dict.fromkeys(traced))
 
-    def _write(self, write: Write, problems: list[str]) -> Write | None:
+    def _write(self, write: Write, problems: list[Notice]) -> Write | None:
         target: Name | None = write.target
         if isinstance(target, Table):
             if self._is_temporary(target):
@@ -186,7 +193,16 @@ class Session:
         edges = list_edges(rows, self._reportable(merge([rows.whole, rows.filters]), sources)) if rows else ()
         names = tuple(field.name for field in rows.fields) if rows else ()
         return Write(
-            target, write.mode, sources, edges, write.partition, write.repeatable, write.clears, write.pins, names
+            target,
+            write.mode,
+            sources,
+            edges,
+            write.partition,
+            write.repeatable,
+            write.clears,
+            write.pins,
+            names,
+            write.by_position,
         )
 
     def _remember_columns(self, written: Statement) -> None:
@@ -217,45 +233,45 @@ class Session:
     def _locate_rename(self, old: Table, new: Table) -> tuple[Name, Name]:
         return self._locate(old), self._locate(Temporary(new.parts) if self._is_temporary(old) else new)
 
-    def _create(self, creation: Creation, problems: list[str]) -> Creation | None:
+    def _create(self, creation: Creation, problems: list[Notice]) -> Creation | None:
         if self._is_temporary(creation.table) or not (table := self._permanent(creation.table, problems)):
             return None
         location = creation.location
         return replace(creation, table=table, location=None if location and is_unknown(location) else location)
 
-    def _rename(self, old: Table, new: Table, problems: list[str]) -> tuple[Table, Table] | None:
+    def _rename(self, old: Table, new: Table, problems: list[Notice]) -> tuple[Table, Table] | None:
         if self._is_temporary(old):
             self.temporaries[self._key(new)] = self.temporaries.pop(self._key(old), (UNREAD_TABLES,))
             return None
         source, target = self._permanent(old, problems), self._permanent(new, problems)
         return (source, target) if source and target else None
 
-    def _drop(self, table: Table, problems: list[str]) -> Table | None:
+    def _drop(self, table: Table, problems: list[Notice]) -> Table | None:
         if self._is_temporary(table):
             self.temporaries.pop(self._key(table), None)
             return None
         return self._permanent(table, problems)
 
-    def _permanent(self, table: Table, problems: list[str]) -> Table | None:
+    def _permanent(self, table: Table, problems: list[Notice]) -> Table | None:
         completed = self._complete(table, problems)
         return completed if not self._is_system(completed) and self._known([completed], problems) else None
 
-    def _complete(self, table: Table, problems: list[str]) -> Table:
+    def _complete(self, table: Table, problems: list[Notice]) -> Table:
         namespace = self.local_namespace or self.namespace
         if self._is_system(table):
             return splice(table)
         if len(table.parts) == 1 and len(namespace.schemas) > 1 and not isinstance(table, New):
-            problems.append(_AMBIGUOUS_SCHEMA)
+            problems.append(SEARCH_PATH)
         return namespace.complete(table)
 
     def _is_system(self, name: Name) -> bool:
         return isinstance(name, Table) and is_system(name, self.dialect)
 
     @staticmethod
-    def _known(names: Iterable[Name], problems: list[str]) -> tuple[Name, ...]:
+    def _known(names: Iterable[Name], problems: list[Notice]) -> tuple[Name, ...]:
         named = [name for name in names if name != UNREAD_TABLES]
         if any(map(is_unknown, named)):
-            problems.append(_UNKNOWN_NAME)
+            problems.append(UNKNOWN_NAME)
         return tuple(name for name in named if not is_unknown(name))
 
     def _is_temporary(self, table: Name) -> bool:

@@ -7,7 +7,7 @@ from catalog_core.memo import Memo
 
 _APART = re.compile(
     r"""(?=[-/'"`.\dtfenrbx])
-      (?: --[^\n]* | /\*.*?(?:\*/|\Z)
+      (?: --[^\r\n]* | /\*.*?(?:\*/|\Z)
         | (?P<literal> (?:\b[enrbx])?'[^']*(?:''[^']*)*(?:'|\Z) | \b(?:true|false)\b
                      | (?:\b0x[\da-f]+|\b\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?(?!\w) )
         | (?P<quoted> "[^"]*" | `[^`]*` ) )

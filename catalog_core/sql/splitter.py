@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 
+from catalog_core.model.notices import Notice
 from catalog_core.sql.cursor import Cursor
 from catalog_core.sql.dialects import Dialect
 from catalog_core.sql.lexer import Token, tokenize, words
-from catalog_core.sql.limits import MAX_BODY_NESTING, MAX_SCRIPT_TOKENS, TOO_DEEP
+from catalog_core.sql.limits import MAX_BODY_NESTING, MAX_SCRIPT_TOKENS
 from catalog_core.sql.names import UNKNOWN
+from catalog_core.sql.problems import OTHER_LANGUAGE, SCRIPT_CUT, TOO_DEEP
 from catalog_core.sql.teradata_shorthands import spell_out
 from catalog_core.sql.tsql_splitter import take_statement
 
@@ -25,12 +27,12 @@ _BODY_VERBS = ("BEGIN", "SELECT", "INSERT", "UPDATE", "DELETE", "REPLACE", "WITH
 
 @dataclass(frozen=True)
 class Piece:
-    """One statement's tokens, or the reason why a part of the script has none."""
+    """One statement's tokens. With a `problem`, they are a part of the script that cannot be read."""
 
     tokens: list[Token]
     in_block: bool = False
     stored: bool = False
-    problem: str | None = None
+    problem: Notice | None = None
     declared: frozenset[str] = frozenset()
     """The variables and parameters in scope, which would otherwise be taken for columns."""
     after_branch: bool = False
@@ -40,17 +42,26 @@ class Piece:
 def split(sql: str, dialect: Dialect, nesting: int = 0) -> Iterator[Piece]:
     """Yield the statements in order. Every branch counts, and so does a condition that holds a query."""
     if nesting > MAX_BODY_NESTING:
-        yield Piece([], problem=TOO_DEEP)
+        yield unreadable(sql, TOO_DEEP)
         return
     tokens = list(islice(tokenize(sql, dialect), MAX_SCRIPT_TOKENS + 1))
     cut = len(tokens) > MAX_SCRIPT_TOKENS
     while cut and tokens and tokens[-1].key != ";":
         tokens.pop()
+    executed = [token for token in tokens if token.kind == "executed"] if "!" in sql else []
+    if executed:
+        tokens = [token for token in tokens if token.kind != "executed"]
     if dialect.family == "teradata":
         tokens = spell_out(Cursor(tokens, dialect))
     yield from _Splitter(Cursor(tokens, dialect), nesting).pieces()
+    if executed:
+        yield Piece(executed)
     if cut:
-        yield Piece([], problem="and all that follows it are past the limit on a script's length")
+        yield unreadable(sql, SCRIPT_CUT)
+
+
+def unreadable(text: str, problem: Notice) -> Piece:
+    return Piece([Token("unclosed", text, "")], problem=problem)
 
 
 @dataclass
@@ -120,7 +131,7 @@ class _Splitter:
         elif kind := self._find_routine():
             yield from self._open_routine(kind)
         elif cursor.at("DECLARE") and cursor.peek(2) == "HANDLER":
-            cursor.until("SET", *_BODY_VERBS)
+            cursor.until("SET", "ROLLBACK", *_BODY_VERBS)
         elif cursor.peek() == UNKNOWN.upper() and cursor.peek(1) in ("CREATE", *_BODY_VERBS):
             yield Piece([cursor.take()])
         else:
@@ -200,8 +211,10 @@ class _Splitter:
 
     def _open_routine(self, kind: str) -> Iterator[Piece]:
         cursor = self.cursor
-        header = Piece(words(f"CREATE {kind}"))
         cursor.seek(kind)
+        # A trigger's head names its table, and may name columns.
+        head = cursor.fork().until("BEGIN", "DECLARE", "EXECUTE", "AS") if kind == "TRIGGER" else []
+        header = Piece(words(f"CREATE {kind}") + head)
         body, parameters = _find_quoted_body(cursor.fork()), _find_parameters(cursor.fork())
         if body and not self._is_tsql:
             statement = cursor.over(cursor.until())
@@ -236,7 +249,7 @@ class _Splitter:
 
     def _split_body(self, body: Token, statement: Cursor) -> Iterator[Piece]:
         if statement.seek("LANGUAGE") and statement.take().value.upper() not in ("SQL", "PLPGSQL"):
-            yield Piece([], problem="is in a language other than SQL")
+            yield unreadable(body.value, OTHER_LANGUAGE)
         else:
             yield from split(body.value, statement.dialect, self.nesting + 1)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from catalog_core.model.notices import Language
 from catalog_core.sql.model import Column, EdgeKind, Statement, Write, WriteMode
 
 
@@ -24,7 +25,7 @@ class Summary:
     ambiguous: tuple[str, ...]
 
 
-def summarise(statements: Iterable[Statement]) -> Summary:
+def summarise(statements: Iterable[Statement], language: Language = "en") -> Summary:
     """Merge statements. A permanent table that one writes and another reads is both an output and an input."""
     script = tuple(statements)
     writes = [write for statement in script for write in statement.writes]
@@ -33,11 +34,11 @@ def summarise(statements: Iterable[Statement]) -> Summary:
         outputs=tuple(sorted({str(write.target) for write in writes})),
         renames=tuple((str(old), str(new)) for statement in script for old, new in statement.renames),
         drops=tuple(dict.fromkeys(str(table) for statement in script for table in statement.drops)),
-        unresolved=tuple(reason for statement in script for reason in statement.unresolved),
+        unresolved=tuple(reason.say(language) for statement in script for reason in statement.unresolved),
         modes=tuple(dict.fromkeys((str(write.target), write.mode) for write in writes)),
         columns=_edges(writes, "direct"),
         indirect=_edges(writes, "indirect"),
-        ambiguous=tuple(reason for statement in script for reason in statement.ambiguous),
+        ambiguous=tuple(reason.say(language) for statement in script for reason in statement.ambiguous),
     )
 
 

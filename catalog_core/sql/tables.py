@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from sqlglot import exp
 
 from catalog_core.sql.model import Creation, Name, Statement, Table, Write, WriteMode
 from catalog_core.sql.names import UNKNOWN, UNKNOWN_TABLE, New, Temporary
+from catalog_core.sql.problems import CALLS_FUNCTION, TEMPLATED_CLAUSE, UNQUALIFIED_SET
 from catalog_core.sql.relations import Relations, joined
 
 _MODES: dict[type[exp.Expr], WriteMode] = {
@@ -20,8 +22,6 @@ _MODES: dict[type[exp.Expr], WriteMode] = {
 _BUILT_IN = re.compile(
     r"(?:pg|txid|current|to|has|make|jsonb?|array)_\w+|\w+_timestamp|(?:next|curr|last|set)val|now|version"
 )
-TEMPLATED_CLAUSE = "has a clause that a template makes, which may name more tables"
-_AMBIGUOUS_SET = "sets a column without naming its table, which is taken to be the first"
 
 
 class Target(NamedTuple):
@@ -54,11 +54,11 @@ def find_tables(tree: exp.Expr, targets: Sequence[Target], relations: Relations)
 
     unresolved = []
     if _is_joined_update(tree) and not all(column.table for column in _assigned(tree)):
-        unresolved.append(_AMBIGUOUS_SET)
+        unresolved.append(UNQUALIFIED_SET)
     if UNKNOWN in relations.aliases:  # In `FROM t {{ joins }}` the value parses as an alias.
         unresolved.append(TEMPLATED_CLAUSE)
     if relations.dialect.family == "postgres" and _only_calls_function(tree):
-        unresolved.append("calls a function, whose tables are not known")
+        unresolved.append(CALLS_FUNCTION)
     creates = tuple(Creation(write.target) for write in writes if isinstance(write.target, New))
     return Statement(tuple(reads), writes, creates=creates, returns_rows=returns_rows, unresolved=tuple(unresolved))
 
@@ -88,7 +88,14 @@ def _targets(change: exp.Expr, tree: exp.Expr, relations: Relations) -> Iterator
             write = Write(made(names[0].parts, names[0].quoted), "overwrite", sources)
         else:
             write = Write(names[0], _mode(change), tuple(name for name in sources if not query or name != names[0]))
+        if isinstance(change, exp.Insert) and _goes_by_position(change, node):
+            write = replace(write, by_position=True)
         yield Target(change, mention, node, write, bool(query))
+
+
+def _goes_by_position(insert: exp.Insert, table: exp.Expr) -> bool:
+    is_named = isinstance(insert.this, exp.Schema) or table.alias_column_names or insert.args.get("by_name")
+    return not is_named and not insert.args.get("default")
 
 
 def _mode(change: exp.Expr) -> WriteMode:

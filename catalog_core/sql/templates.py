@@ -3,8 +3,9 @@
 import re
 from dataclasses import dataclass, field
 
-from catalog_core.sql.limits import MAX_NESTING, TOO_DEEP, UnreadableError
+from catalog_core.sql.limits import MAX_NESTING
 from catalog_core.sql.names import UNKNOWN
+from catalog_core.sql.problems import TOO_DEEP, UnreadableError
 
 # Strict about what follows the braces, so that '{{1,2},{3,4}}' and LIKE '{%' stay the SQL that they are.
 _CODE = r"""(?:[^{}'"]|'[^'\n]{0,500}'|"[^"\n]{0,500}"|\{[^{}]*\}){0,2000}?"""
@@ -27,14 +28,29 @@ class _Block:
     branches: list[list[str]] = field(default_factory=lambda: [[]])
 
 
+@dataclass
+class Untemplated:
+    text: str = ""
+    other_branches: list[str] = field(default_factory=list)
+    """What follows each `else` and `elif`. Little of it is in `text`."""
+    sources: list[str] = field(default_factory=list)
+    """The tags and blocks, from which the unknown values in `text` are made."""
+
+
 def strip_templates(sql: str) -> str:
     """`FROM t_{{ ds }} {% if x %}WHERE a{% endif %}` gives `FROM t___unknown__ WHERE a `."""
-    blocks = [_Block("")]
+    return read_templates(sql).text
+
+
+def read_templates(sql: str) -> Untemplated:
+    """Like `strip_templates`, along with what it leaves out."""
+    found, blocks = Untemplated(), [_Block("")]
     position = 0
     for match in _TAG.finditer(sql):
         text, tag = blocks[-1].branches[-1], match["tag"] or ""
         text.append(sql[position : match.start()])
         position = match.end()
+        found.sources.append(match["value"] or match["code"] or "")
         if match["value"] or tag == "include":
             text.append("" if "loop.last" in match[0] else UNKNOWN)
         elif tag in ("if", "for", "macro") or (tag == "set" and "=" not in match["code"]):
@@ -44,9 +60,13 @@ def strip_templates(sql: str) -> str:
         elif tag == f"end{blocks[-1].tag}" and len(blocks) > 1:
             block, outer = blocks.pop(), blocks[-1].branches[-1]
             outer.append(_flatten(block, before="".join(outer[-3:])[-200:], after=sql[position : position + 1]))
+            found.other_branches += map("".join, block.branches[1:])
+            if outer[-1] in ("", UNKNOWN):
+                found.sources += block.branches[0]
         if len(blocks) > MAX_NESTING:
             raise UnreadableError(TOO_DEEP)
-    return "".join(text for block in blocks for branch in block.branches for text in branch) + sql[position:]
+    found.text = "".join(text for block in blocks for branch in block.branches for text in branch) + sql[position:]
+    return found
 
 
 def _flatten(block: _Block, before: str, after: str) -> str:

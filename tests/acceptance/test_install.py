@@ -23,8 +23,9 @@ from airflow.sdk import DAG, Asset, TaskGroup, task
 with DAG("weather"), TaskGroup("daily"):
     @task(inlets=[Asset("file:///feeds/readings.csv")], outlets=[Asset("file:///feeds/clean.csv")])
     def clean():
-        heavy = ("catalog_core.store", "catalog_core.sql", "catalog_core.api", "sqlglot")
-        return [name for name in sys.modules if name.startswith(heavy)]
+        heavy = ("catalog_core.store", "catalog_core.sql.", "catalog_core.api", "sqlglot")
+        light = ("catalog_core.sql.hive_variables", "catalog_core.sql.limits")
+        return [name for name in sys.modules if name.startswith(heavy) and name not in light]
 
     clean() >> SQLExecuteQueryOperator(
         task_id="average",

@@ -203,6 +203,10 @@ def test_a_reader_whose_columns_are_not_known_may_break(client, check):
         ("postgres", "{% include 'drop.sql' %}; ANALYZE detail", "unknown"),
         ("postgres", "ANALYZE detail; {{ params.more }}", "unknown"),
         ("postgres", "-- nothing", "unknown"),
+        ("postgres", "-- why\rDROP TABLE revenue;\r", "breaks"),
+        ("mysql", "ANALYZE TABLE detail; -- was /*!50001 DROP VIEW revenue */", "safe"),
+        ("postgres", "COMMENT ON TABLE detail IS '\n-- migrate:down\n';\nDROP TABLE revenue", "breaks"),
+        ("postgres", "-- migrate:down\rDROP TABLE revenue;\r-- migrate:up\rANALYZE detail", "safe"),
         ("postgres", "-- migrate:up\nDROP TABLE revenue;\n-- migrate:down\nCREATE TABLE revenue (total int)", "breaks"),
         ("postgres", "-- +goose Up\nALTER TABLE revenue ADD a int;\n-- +goose Down\nDROP TABLE revenue", "safe"),
     ],
@@ -211,9 +215,50 @@ def test_migrations_of_other_engines_and_tools(check, dialect, sql, verdict):
     assert check({"dialect": dialect}, migration=sql)["verdict"] == verdict
 
 
+@pytest.mark.parametrize(
+    ("dialect", "sql"),
+    [
+        ("mysql", "INSERT INTO tickets (title) VALUES ('a') ON DUPLICATE KEY UPDATE title = VALUES(id)"),
+        ("mysql", "INSERT INTO tickets (title) VALUES ('a') ON DUPLICATE KEY UPDATE title = id + 1"),
+        ("mysql", "ALTER TABLE tickets ADD INDEX by_id (id(10))"),
+        ("tsql", "INSERT INTO tickets (title) OUTPUT inserted.id VALUES ('a')"),
+        ("tsql", "DELETE FROM tickets OUTPUT deleted.title INTO gone (title) OUTPUT deleted.id"),
+        ("oracle", "INSERT INTO tickets (title) VALUES ('a') RETURNING id INTO :id"),
+        ("spark", "ANALYZE TABLE tickets COMPUTE STATISTICS FOR COLUMNS id"),
+    ],
+)
+def test_a_column_that_another_engines_task_only_names(client, check, dialect, sql):
+    target = msgspec.structs.replace(WAREHOUSE, dialect=dialect)
+    client.send(published(0, "SELECT title FROM tickets", task="list"), published(0, sql, task="names", target=target))
+    assert breaks(check(migration="ALTER TABLE tickets RENAME id TO key")) == [("tickets", "id", "renamed", ["names"])]
+    assert check(migration="ALTER TABLE tickets RENAME spare TO key")["verdict"] == "safe"
+
+
+def test_a_column_that_an_events_sql_only_names(client, check):
+    quoted = {"sql": {"query": "INSERT INTO tickets (title) SELECT title FROM drafts RETURNING id"}}
+    client.send(done(9, ["drafts"], ["tickets"], "loader", job_facets=quoted))
+    assert breaks(check(migration="ALTER TABLE tickets DROP id")) == [("tickets", "id", "dropped", ["loader"])]
+
+
+def test_a_comment_does_not_change_what_a_table_is_made_with(check):
+    assert check(build=f'{BUILD} -- not "Amount", nor "amount", nor * EXCEPT (id)')["verdict"] == "safe"
+
+
+def test_the_answer_is_in_chinese_for_who_asks(client):
+    fill(client)
+    files = [{"path": "1.sql", "sql": "CALL migrate(); REVOKE ALL ON detail FROM x"}, {"path": "1.down.sql", "sql": ""}]
+    found = client.http.post("/check", json={"files": files}, headers={"Accept-Language": "zh-CN"}).json()
+    assert (found["not_analysed"], found["assumptions"], found["blind_spots"]) == (
+        ["1.sql：第 1 条语句（CALL）调用了存储过程或执行了动态 SQL，涉及哪些表不得而知。"],
+        ["1.down.sql 被视为回滚迁移的脚本，未予检查。"],
+        ["1.sql 修改了约束、例程或权限，这对任务的影响未经检查。"],
+    )
+
+
 def test_a_change_of_constraints_is_a_blind_spot(check):
     (spot,) = check(migration="ALTER TABLE revenue DROP CONSTRAINT revenue_pkey")["blind_spots"]
     assert spot.startswith("dags/sql/migration.sql changes constraints")
+    assert check(migration="ALTER TABLE revenue ADD COLUMN key text")["blind_spots"] == []
 
 
 def test_a_new_column_puts_an_insert_by_position_in_doubt(client, check):
@@ -340,6 +385,15 @@ def test_only_a_task_that_brings_rows_takes_a_table_over(client, check, other, v
         ("SELECT {{ params.columns }} FROM wide", "unknown"),
         ("SELECT {% if x %}b, 1{% else %}a, 2{% endif %} FROM wide", "unknown"),
         ("SELECT b FROM wide NATURAL JOIN other", "unknown"),
+        ("SELECT b FROM wide -- was a NATURAL JOIN other", "safe"),
+        ("SELECT b, 'NATURAL JOIN' AS c FROM wide", "safe"),
+        ("SELECT {% if x %}b, 1{% else %}c, 'a' /* a */{% endif %} FROM wide -- a", "safe"),
+        ("SELECT b FROM wide; SELECT 'wide' FROM {{ params.other }} -- not wide", "safe"),
+        ("SELECT b FROM wide; SELECT a FROM {{ ref('wide') }}", "unknown"),
+        ("SELECT b FROM wide; CALL refresh('wide')", "unknown"),
+        ("SELECT b FROM wide; SELECT * FROM dblink('dw', 'SELECT a FROM wide') AS t (a int)", "unknown"),
+        ("SELECT b FROM wide; DO $$ DECLARE q text := 'SELECT a FROM wide'; BEGIN EXECUTE q; END $$", "unknown"),
+        ("SELECT b FROM wide; DO $$ plpy.execute('SELECT a FROM wide') $$ LANGUAGE plpython3u", "unknown"),
         ("SELECT row_to_json(w) FROM wide w", "breaks"),
         ("SELECT b, {{ ds_nodash }} AS day, round(c, {{ n }}) FROM wide WHERE c > {{ n }} LIMIT {{ n }}", "safe"),
     ],

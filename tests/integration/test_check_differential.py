@@ -19,7 +19,11 @@ CREATE TABLE mart.revenue (region text, total numeric, day date, memo text);
 CREATE TABLE stock (sku text UNIQUE, units int, bin text, colour text);
 CREATE TABLE arrivals (sku text, units int, dock text, lorry text);
 CREATE TABLE visits (page text, seen_at timestamp, agent text, referrer text, ip text);
-CREATE TABLE log (at date, line text)
+CREATE TABLE log (at date, line text);
+CREATE TABLE tickets (id serial, title text, code int UNIQUE, slot int, live bool, price int, due date, spare text);
+CREATE UNIQUE INDEX ON tickets (slot) WHERE live;
+CREATE TABLE seats (a int, b text, c int, d int, e int, f int, g int, h int UNIQUE, i int, j int, k int, l int, m int,
+                    n int, o int, p int, q int, spare text)
 """
 VIEW = "SELECT id, status, gift FROM orders"
 TASKS = {
@@ -41,6 +45,24 @@ TASKS = {
     "agents": "DELETE FROM visits WHERE agent = 'bot' RETURNING referrer",
     "note": "INSERT INTO log VALUES (current_date, 'ran')",
 }
+# These name columns that they take no data from.
+NAMING = {
+    "returning": "INSERT INTO tickets (title) VALUES ('a') RETURNING id",
+    "conflict": "INSERT INTO tickets (title) VALUES ('a') ON CONFLICT (code) DO NOTHING",
+    "upsert": "INSERT INTO tickets (title) VALUES ('a') ON CONFLICT (slot) WHERE live "
+    "DO UPDATE SET title = excluded.price::text WHERE tickets.due IS NULL",
+    "index": "SELECT q FROM seats; CREATE INDEX ON seats (a)",
+    "partial": "CREATE INDEX ON seats (lower(b)) INCLUDE (c) WHERE d > 0 AND b <> 'spare' -- not spare",
+    "constrain": "ALTER TABLE seats ADD UNIQUE (e), ADD CHECK (f > 0), ALTER g SET DEFAULT 0",
+    "refer": "CREATE TABLE holds (seat int REFERENCES seats (h)); DROP TABLE holds",
+    "comment": "COMMENT ON COLUMN seats.i IS 'spare'",
+    "analyse": "ANALYZE seats (j)",
+    "grant": "GRANT SELECT (k), UPDATE (l) ON seats TO PUBLIC",
+    "copy": "COPY seats (m) FROM '/dev/null'",
+    "statistics": "CREATE STATISTICS both_of ON n, o FROM seats; DROP STATISTICS both_of",
+    "policy": "CREATE POLICY own ON seats USING (p = 1); DROP POLICY own ON seats",
+}
+TASKS |= NAMING
 DETAIL = TASKS["detail"]
 COLUMNS = {
     "orders": 'id customer_id amount day status "Code"',
@@ -51,7 +73,14 @@ COLUMNS = {
     "arrivals": "sku units dock",
     "visits": "page seen_at agent referrer",
 }
+NAMED = {"tickets": "id code slot live price due", "seats": "a b c d e f g h i j k l m n o p"}
 FORESEEN = [
+    *(f"ALTER TABLE {table} RENAME {name} TO other" for table, names in NAMED.items() for name in names.split()),
+    "ALTER TABLE tickets DROP id",
+    "ALTER TABLE seats DROP a",
+    "DROP TABLE seats",
+    "DROP TABLE seats; CREATE TABLE seats (q int, m int)",
+    {"migration": "ALTER TABLE seats DROP spare", "analyse": "ANALYZE seats (spare)"},
     *(f"ALTER TABLE {table} DROP {name} CASCADE" for table, names in COLUMNS.items() for name in names.split()),
     "ALTER TABLE archive DROP spare",
     "ALTER TABLE log DROP line",
@@ -110,6 +139,8 @@ IN_DOUBT = [
     {"migration": "ALTER TABLE mart.revenue ALTER total TYPE text", "close": "SELECT total * 3 FROM mart.revenue"},
 ]
 HARMLESS = [
+    "ALTER TABLE tickets DROP spare; ALTER TABLE seats RENAME spare TO other",
+    {"migration": "ALTER TABLE seats RENAME j TO other", "analyse": "ANALYZE seats (other)"},
     "ALTER TABLE orders ADD COLUMN channel text DEFAULT 'web' NOT NULL",
     "ALTER TABLE orders DROP note",
     "ALTER TABLE mart.revenue RENAME memo TO remark",
@@ -188,6 +219,21 @@ def test_each_task_that_fails_was_named(warehouse, catalog, change):
     named = {reader["name"].removeprefix("sales.") for loss in found["breaks"] for reader in loss["readers"]}
     through_the_view = {"chase"} if "view" in named else set()
     assert set() < failing_after(warehouse, files) <= named | through_the_view
+
+
+@pytest.fixture(scope="module")
+def unpublished(tmp_path_factory):
+    """Only their runs show the SQL of these tasks, as with Python."""
+    with closing(Client(f"sqlite:///{tmp_path_factory.mktemp('check')}/catalog.db")) as client:
+        client.send(*(ran(1, sql, task=task) for task, sql in NAMING.items()))
+        yield client
+
+
+@pytest.mark.parametrize(("name", "column"), [(name, each) for name, own in NAMED.items() for each in own.split()])
+def test_a_column_that_only_a_run_named_is_foreseen(warehouse, unpublished, name, column):
+    files, found = checked(unpublished, f"ALTER TABLE {name} RENAME {column} TO other")
+    readers = [reader for loss in found["breaks"] for reader in loss["readers"] if reader["certain"]]
+    assert set() < failing_after(warehouse, files) == {reader["name"].removeprefix("sales.") for reader in readers}
 
 
 @pytest.mark.parametrize("change", IN_DOUBT, ids=str)

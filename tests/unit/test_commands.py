@@ -45,6 +45,7 @@ FILES = {
     "copy.hql": f"-- It's nightly.\n{COPY};\n",
     "bare.sql": f"{BARE};",
     "windows.hql": f"\ufeff-- 订单\r\n{COPY};\r\n",
+    "mac.hql": "-- set t=c\r!set silent true\rinsert into dwd.${t} select * from ods.a;\r",
     "day.hql": "insert overwrite table ${db}.b partition (dt='${hivevar:dt}') select * from ${hiveconf:src}",
     "use.hql": "use dwd;",
     "jobs/orders.json": job("orders"),
@@ -122,6 +123,10 @@ CASES = [
     ("hive -i @/use.hql -f @/bare.sql", within("hive://default:9083/dwd")),
     ("hive --hivevar db=dwd -d dt=7 -hiveconf src=ods.a -f @/day.hql", f"{COPIED} [dt=7]"),
     ("hive -f @/day.hql", "! is not known"),
+    ("hive -d t=b <<'E'\n-- set t=c\ninsert into dwd.${t} select '; set t=c' from ods.a;\nE", COPIED),
+    ("hive -d t=b <<'E'\nupdate dwd.${t} set t = (select 1 from ods.a);\nE", COPIED),
+    ("hive -d t=c <<'E'\n-- it's b\nset hivevar:t=b; insert into dwd.${t} select * from ods.a;\nE", COPIED),
+    ("hive -d t=b -f @/mac.hql", COPIED),
     ('hive -e "$(cat @/copy.hql)"', COPIED),
     ('hive -e "$(< @/copy.hql)"', COPIED),
     ("cat @/copy.hql | hive", COPIED),
@@ -234,6 +239,16 @@ CASES = [
     ("psql postgresql://etl:s3cret@pg:6432/dw -v ON_ERROR_STOP=1 -f @/bare.sql", within("postgres://pg:6432/dw/public")),
     (f'psql "host=pg dbname=dw user=etl" -tAc "{BARE}"', within("postgres://pg:5432/dw/public")),
     ("export PGHOST=pg; psql -v t=b dw etl <<'E'\ninsert into :t select * from a;\nE", within("postgres://pg:5432/dw/public")),
+    *(
+        (f"psql -h pg -v t=b dw <<'E'\n{text}\nE", within("postgres://pg:5432/dw/public"))
+        for text in (
+            "-- \\set t c\ninsert into :t select '\\set t c' from a;",
+            "/* it's\n\\c other\n\\i setup.sql\n*/ insert into :t select * from a;",
+            "\\echo it's\ninsert into :t select '\n\\c other\n' from a;\n\\set t c",
+        )
+    ),
+    ("psql -h pg -v t=b dw <<'E'\n\\set t c\ntruncate :t;\nE", "! is not known"),
+    (f"mysql -h db1 shop <<E\n-- first; connect to it\n/*\nuse dw\n*/ {BARE};\nE", within("mysql://db1:3306/shop")),
     (f"psql -h pg dw <<'E'\n\\c other\n{BARE};\nE", "! connects elsewhere"),
     (f"psql -h pg dw <<'E'\n\\timing on\n{BARE};\n\\q\nE", within("postgres://pg:5432/dw/public")),
     ("psql -h pg -c \"\\copy b from '/in/a.csv' csv\" dw", "file://localhost/in/a.csv > postgres://pg:5432/dw/public/b"),

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
+from catalog_core import sql
 from catalog_core.addresses import without_credentials
 from catalog_core.model.records import RunSql, SqlScript, SqlTarget
 from catalog_core.places import UNKNOWN, is_known, on_host, search_path_in, unnamed
 from catalog_core.sources.commands.calls import OPERAND, Call, Finding, UnreadableError, options_in
-from catalog_core.sources.sql_variables import with_hive_variables, with_psql_variables
 
 Given = dict[str, list[str]]
 """The values of a call's options, by role."""
@@ -22,23 +22,6 @@ _CONNINFO = {"host": "host", "hostaddr": "host", "port": "port", "dbname": "data
 _CONNINFO |= {"options": "options"}
 _METASTORE = re.compile(r"(?:spark\.(?:hadoop\.)?)?hive\.metastore\.uris=(.+)")
 _CATALOG = re.compile(r"spark\.sql\.defaultCatalog=(?!spark_catalog\Z)")
-_RECONNECTS = re.compile(r"(?:^|;)[ \t]*(?:\\c|\\connect|\\r|!connect|connect(?!\s+by)|\.open)[ \t]", re.I | re.M)
-_OWN_LINES = {
-    scheme: re.compile(rf"^[ \t]*{sign}(?P<word>[A-Za-z]+)(?P<rest>.*)", re.MULTILINE)
-    for scheme, sign in {"postgres": r"\\", "sqlite": r"\.", "hive": "!"}.items()
-}
-_COSMETIC = {"timing", "set", "pset", "echo", "encoding", "a", "t", "x", "q", "quit", "exit", "outputformat"}
-_COSMETIC |= {"mode", "header", "headers", "separator", "nullvalue", "timeout", "bail"}
-# In MySQL's client these need no semicolon. `USE INDEX` is a hint within a query.
-_MYSQL_USE = re.compile(
-    r"^[ \t]*(?:use|\\u)[ \t]+(?!index\b|key\b)(`[^`\n]+`|[\w$-]+)(?=[ \t]*(?:$|;|\r|#|-- ))", re.I | re.M
-)
-_INCLUDES = re.compile(
-    r"(?:^|(?<=;))[ \t]*(?:source|\\\.|\\ir?|\\include(?:_relative)?|!run)"
-    r"[ \t]+[^\s;./]{0,250}[./][^\s;]{1,1000}[ \t]*(?:;|\r?$)",
-    re.I | re.M,
-)
-_LEAVES = re.compile(r"(?<=;)\s{0,80}(?:exit|quit)[\s;]*\Z", re.IGNORECASE)
 _MAX_ADDRESS_LENGTH = 1_000
 
 
@@ -81,16 +64,17 @@ class Client:
             target = SqlTarget(target.namespace, target.dialect)
         if given["options"]:
             selected += [f"SET search_path TO {path};" for path in [search_path_in(given["options"][-1])] if path]
+        variables, settings = (dict(pair.partition("=")[::2] for pair in given[r]) for r in ("variable", "setting"))
         for position, text in enumerate(texts, start=1):
             if text.strip(" \n;") == UNKNOWN:
                 yield f"The SQL that {call.program} runs is made or fetched as the command runs, so it was not read."
                 selected += [self._lost] * (position < len(texts))
-            elif moves := _RECONNECTS.search(text):
-                selected.append(self._filled(text[: moves.start()], given))
+                continue
+            script = sql.read_client_script(text, target.dialect, variables, settings, after_include=self._lost)
+            selected.append(script.sql)
+            if script.connects_elsewhere:
                 yield f"The SQL that {call.program} runs connects elsewhere, and what follows that was not read."
                 break
-            else:
-                selected.append(self._filled(text, given))
         if selected:
             yield RunSql(SqlScript(target, tuple(selected)))
 
@@ -152,26 +136,6 @@ class Client:
         catalog, _, schema = path.partition("/")
         database = UNKNOWN if last["stray"] else last["database"] or catalog or last["unknown"]
         return SqlTarget(namespace, dialect, database[:250] or None, (last["schema"] or schema)[:250] or None)
-
-    def _filled(self, text: str, given: Given) -> str:
-        variables, settings = (dict(pair.partition("=")[::2] for pair in given[r]) for r in ("variable", "setting"))
-        if self.scheme == "hive":
-            text = with_hive_variables(text, variables, settings)
-        elif self.scheme == "postgres":
-            text = with_psql_variables(text, variables)
-        elif self.scheme == "mysql":
-            text = _MYSQL_USE.sub(r"USE \1;", text)
-        # A file that the SQL itself names is not read, and may choose another database.
-        text = _INCLUDES.sub(lambda line: f"{line[0].rstrip().rstrip(';')};\n{self._lost}", text)
-        own_line = _OWN_LINES.get(self.scheme)
-        return _LEAVES.sub("", own_line.sub(_as_statement, text) if own_line else text)
-
-
-def _as_statement(line: re.Match[str]) -> str:
-    """A line that is meant for the client ends with no semicolon, and would swallow the next statement."""
-    if line["word"] in _COSMETIC:
-        return ""
-    return f"COPY{line['rest']};" if line["word"].lower() == "copy" else f"{line[0]};"
 
 
 def _spread_connection_string(given: Given) -> None:

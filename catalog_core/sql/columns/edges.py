@@ -3,9 +3,11 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
+from catalog_core.model.notices import Notice, notice
 from catalog_core.sql.columns.rows import Origin, Rows
 from catalog_core.sql.model import STAR, Column, ColumnEdge, EdgeKind, Name
 from catalog_core.sql.names import UNKNOWN
+from catalog_core.sql.problems import SOME
 
 
 def name_columns(rows: Rows) -> Rows:
@@ -35,16 +37,18 @@ def list_reads(origins: Iterable[Origin], tables: Collection[Name]) -> tuple[Col
     return tuple(Column(each.table, each.name) for each in columns.values())
 
 
-def explain_doubts(origins: Iterable[Origin], tables: Collection[Name]) -> Iterator[str]:
+def explain_doubts(origins: Iterable[Origin], tables: Collection[Name]) -> Iterator[Notice]:
     candidates: dict[str, dict[str, None]] = defaultdict(dict)
     for origin in _in_order(origins, tables):
         if origin.name == STAR or origin.kind == "unknown":
             candidates[origin.name.lower()][str(origin.table)] = None
     for name, owners in candidates.items():
         if name == STAR:
-            yield from (f"takes columns of {owner} that no schema names" for owner in owners)
+            yield from (notice("sql_unknown_star", statement=SOME, table=owner) for owner in owners)
         else:
-            yield f"has a column {name} that no schema places, which may be that of {' or '.join(owners)}"
+            *others, last = owners
+            either = notice("sql_either", others=tuple(others), last=last) if others else last
+            yield notice("sql_unplaced_column", statement=SOME, column=name, tables=either)
 
 
 def _in_order(origins: Iterable[Origin], tables: Collection[Name]) -> list[Origin]:

@@ -11,8 +11,9 @@ from catalog_core.sql.columns.scope import Scope, Trace
 from catalog_core.sql.columns.sources import add_relation, column_aliases, read_from
 from catalog_core.sql.columns.values import flow_of
 from catalog_core.sql.columns.writes import CHANGES, read_change
-from catalog_core.sql.limits import MAX_QUERIES_TRACED, TOO_LONG, UnreadableError
+from catalog_core.sql.limits import MAX_QUERIES_TRACED
 from catalog_core.sql.model import STAR, Name
+from catalog_core.sql.problems import TOO_LONG, UnreadableError
 from catalog_core.sql.relations import Relations
 from catalog_core.sql.tables import Target
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from catalog_core.sql.limits import MAX_COLUMNS, TOO_LONG, UnreadableError
+from catalog_core.sql.limits import MAX_COLUMNS
 from catalog_core.sql.model import STAR, EdgeKind, Name
+from catalog_core.sql.problems import TOO_LONG, UnreadableError
 
 
 class Origin(NamedTuple):
@@ -114,6 +115,11 @@ class Rows:
     @property
     def whole(self) -> Flow:
         return merge(field.flow for field in self.shown)
+
+    @property
+    def starred(self) -> set[Name]:
+        """The tables of which any new column would be among these."""
+        return {origin.table for star in self.stars for origin in star.flow if origin.name == STAR}
 
     def find(self, name: str) -> Flow:
         key = name.lower()

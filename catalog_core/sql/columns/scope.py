@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from catalog_core.model.notices import Notice, notice
 from catalog_core.sql.columns.rows import NOTHING, Field, Flow, Origin, Rows, narrow, place
 from catalog_core.sql.model import Name
 from catalog_core.sql.names import UNKNOWN
+from catalog_core.sql.problems import SOME
 from catalog_core.sql.relations import Relations
 from catalog_core.sql.tables import Target
 
@@ -46,7 +48,9 @@ class Trace:
     """What goes to each target, by the id of its node."""
     origins: set[Origin] = field(default_factory=set)
     """All that is read."""
-    notes: list[str] = field(default_factory=list)
+    copied_whole: set[Name] = field(default_factory=set)
+    """The tables whose `*` is inserted."""
+    notes: list[Notice] = field(default_factory=list)
     queries_read: int = 0
 
 
@@ -122,7 +126,7 @@ class Scope:
             if isinstance(source.node, exp.Table) and source.node.name.lower() == parts[-2].lower():
                 return source.rows.find(parts[-1])  # The table's name, though it has an alias.
         if self.family in _WITHOUT_STRUCTS and self.trace.relations.dialect.name != "redshift":
-            self.trace.notes.append(f"names the column {parts[-1]} of a relation that is not in scope")
+            self.trace.notes.append(notice("sql_out_of_scope", statement=SOME, column=parts[-1]))
             return NOTHING
         return narrow(self._resolve_bare(parts[0]), parts[1])
 
@@ -140,7 +144,7 @@ class Scope:
             is_open = any(not star.hidden for star in stars)
             if key in scope.aliases:
                 if scope.projecting and is_open:
-                    self.trace.notes.append(f"takes {name} for an earlier alias, though a table may have such a column")
+                    self.trace.notes.append(notice("sql_alias_assumed", statement=SOME, column=name))
                 return scope.aliases[key]
             if len(stars) > 1 and (owner := scope._find_owner(key)):
                 return owner.rows.find(name)

@@ -10,6 +10,7 @@ from catalog_core.sql.columns.rows import Field, Rows, beside, merge, stack_by_n
 from catalog_core.sql.columns.scope import Scope, Source
 from catalog_core.sql.columns.values import flow_of, path_of
 from catalog_core.sql.names import LINK
+from catalog_core.sql.problems import NATURAL_KEYS
 
 _QUERIES = (exp.Select, exp.SetOperation, exp.Subquery, exp.Values, exp.Pivot)
 
@@ -72,7 +73,7 @@ def _join(left: Rows, right: Rows, join: exp.Join, scope: Scope) -> Rows:
     if join.method == "NATURAL":
         names = [field.name for field in left.shown if field.name.lower() in right.named]
         if left.names is None or right.names is None:
-            scope.trace.notes.append("has a natural join whose keys no schema names")
+            scope.trace.notes.append(NATURAL_KEYS)
     if not names:
         return beside(left, right)
     pairs = [[left.find(name), right.find(name)] for name in names]

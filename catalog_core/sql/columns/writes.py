@@ -4,12 +4,14 @@ from collections.abc import Iterator, Sequence
 
 from sqlglot import exp
 
+from catalog_core.model.notices import Notice
 from catalog_core.sql.columns.projections import name_of, project
 from catalog_core.sql.columns.rows import Field, Flow, Rows, beside, merge, stack_by_name
 from catalog_core.sql.columns.scope import Scope, Source
 from catalog_core.sql.columns.sources import add_relation, column_aliases
 from catalog_core.sql.columns.values import flow_of, path_of
 from catalog_core.sql.model import STAR
+from catalog_core.sql.problems import EXTRA_COLUMNS
 from catalog_core.sql.tables import Target
 
 CHANGES = (exp.Insert, exp.Update, exp.Delete, exp.Merge, exp.MultitableInserts)
@@ -38,11 +40,11 @@ def read_change(change: exp.Expr, outer: Scope) -> Rows:
     return project(returning.expressions, scope).filtered(scope.trace.written[id(targets[0].node)].filters)
 
 
-def fit(rows: Rows, table: Rows, listed: Sequence[str], notes: list[str]) -> Rows:
+def fit(rows: Rows, table: Rows, listed: Sequence[str], notes: list[Notice]) -> Rows:
     """Name inserted rows by the column list, else by the table's columns, else as the query does."""
     names = listed or table.names or ()
     if not listed and len(rows.names or ()) > len(names) > 0:
-        notes.append("inserts more columns than the schema has, so they are named as in the query")
+        notes.append(EXTRA_COLUMNS)
         return rows
     return rows.labelled(names if listed or not rows.names else names[: len(rows.names)])
 
@@ -58,6 +60,7 @@ def _source_of(target: Target, scope: Scope) -> Source:
 def _read_insert(target: Target, rows: Rows, scope: Scope) -> None:
     insert, node = target.change, target.node
     table = scope.trace.describe(target.write.target)
+    scope.trace.copied_whole |= rows.starred
     scope.rows = table
     scope.sources.append(Source((node.alias_or_name.lower(),), table, node))
     listed = [name.name for name in insert.this.expressions] if isinstance(insert.this, exp.Schema) else []
@@ -90,6 +93,7 @@ def _fit_partitions(rows: Rows, table: Rows, listed: list[str], target: Target, 
 def _read_conflict(conflict: exp.Expr, rows: Rows, target: Target, scope: Scope) -> Rows:
     """The rejected row is `excluded`. MySQL also lets the update use an alias of it, or the query's own tables."""
     query = target.change.expression
+    _record_conflict_columns(conflict, scope)
     scope.sources.append(Source(("excluded",), rows))
     if isinstance(query, exp.Values) and query.alias:
         renamed = rows.labelled(column_aliases(query))
@@ -103,6 +107,16 @@ def _read_conflict(conflict: exp.Expr, rows: Rows, target: Target, scope: Scope)
     fields = tuple(field for _, field in _assign(conflict.expressions, [target], scope))
     keys = flow_of(scope, *conflict.args.get("conflict_keys") or (), conflict.args.get("where"))
     return _combine([rows, Rows(fields)]).filtered(keys)
+
+
+def _record_conflict_columns(conflict: exp.Expr, scope: Scope) -> None:
+    """The target must have the columns that pick its index, and `excluded.a` even if the insert gives no `a`."""
+    flow_of(scope, conflict.args.get("index_predicate"))
+    for node in conflict.find_all(exp.Column, exp.Anonymous):
+        if isinstance(node, exp.Column) and node.table.lower() == "excluded":
+            scope.record(scope.rows.find(node.name))
+        elif isinstance(node, exp.Anonymous) and node.name.lower() in ("values", "value") and node.expressions:
+            scope.record(scope.rows.find(node.expressions[0].name))
 
 
 def _read_multi_insert(node: exp.MultitableInserts, outer: Scope) -> None:
@@ -226,6 +240,7 @@ def _read_merge_insert(insert: exp.Insert, table: Rows, incoming: Scope) -> Rows
     if not values and isinstance(insert.this, exp.Tuple) and insert.this.expressions[0].name.upper() == "VALUES":
         listed, values = [], insert.this.expressions[0]  # Some dialects take `VALUES (...)` for a call.
     if not values:
+        incoming.trace.copied_whole |= incoming.rows.starred
         return fit(project([exp.Star()], incoming), table, listed, incoming.trace.notes)
     items = [values.this] if isinstance(values, exp.Paren) else values.expressions
     rows = Rows(tuple(Field(name_of(each), flow_of(incoming, each)) for each in items))

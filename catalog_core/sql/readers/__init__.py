@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from catalog_core.sql.cursor import Cursor
 from catalog_core.sql.lexer import to_text
-from catalog_core.sql.limits import UNSUPPORTED, UnreadableError
 from catalog_core.sql.model import Statement
 from catalog_core.sql.names import UNKNOWN
+from catalog_core.sql.problems import TEMPLATED, UNSUPPORTED, UnreadableError
 from catalog_core.sql.readers import alterations, definitions, procedural, queries, settings, transfers
 from catalog_core.sql.session import HARMLESS, Session
 
@@ -20,6 +20,8 @@ _HARMLESS = (
 
 
 def read_statement(cursor: Cursor, session: Session) -> Statement:
+    if cursor.token().kind == "executed":  # Not followed, but told of as a hazard.
+        return Statement()
     if cursor.in_block and cursor.peek(1) in (":=", "=", ".", "["):
         return procedural.read_assignment(cursor, session)
     if cursor.at("REPLACE TABLE", "REPLACE VIEW"):
@@ -31,7 +33,7 @@ def read_statement(cursor: Cursor, session: Session) -> Statement:
         return settings.read_set_config(cursor, session)
     if cursor.peek() in READERS:
         return READERS[cursor.peek()](cursor, session)
-    raise UnreadableError("is made by a template" if cursor.peek() == UNKNOWN.upper() else UNSUPPORTED)
+    raise UnreadableError(TEMPLATED if cursor.peek() == UNKNOWN.upper() else UNSUPPORTED)
 
 
 def _is_lone_set_config(cursor: Cursor) -> bool:

@@ -5,9 +5,9 @@ from dataclasses import replace
 from functools import partial
 
 from catalog_core.sql.cursor import Cursor
-from catalog_core.sql.limits import UNSUPPORTED, UnreadableError
 from catalog_core.sql.model import Creation, File, Statement, Table, Write
 from catalog_core.sql.names import Temporary, cut, splice
+from catalog_core.sql.problems import CASCADES, UNSUPPORTED, WHOLE_SCHEMA, UnreadableError
 from catalog_core.sql.readers.column_changes import alter_columns, read_column_changes
 from catalog_core.sql.readers.declarations import read_partition
 from catalog_core.sql.readers.definitions import find_query
@@ -22,7 +22,6 @@ _UPKEEP = (
     *("COMMENT", "ENABLE", "DISABLE", "CLUSTER", "RECOVER PARTITIONS", "REBUILD", "REFRESH", "SUSPEND", "RESUME"),
     *("ADD INDEX", "DROP INDEX", "VALIDATE", "SET (", "RESET (", "EXECUTE"),
 )
-_WHOLE_SCHEMA = "affects every table of a schema or database, and does not name them"
 
 
 def read_alter(cursor: Cursor, session: Session) -> Statement:
@@ -73,7 +72,7 @@ def _read_alter_schema(cursor: Cursor) -> Statement:
         table = cursor.table()
         return Statement(renames=((table, splice(schema, cut(table, -1))),))
     if cursor.at("RENAME", "SWAP"):
-        raise UnreadableError(_WHOLE_SCHEMA)
+        raise UnreadableError(WHOLE_SCHEMA)
     return Statement()
 
 
@@ -131,7 +130,7 @@ def read_rename(cursor: Cursor, session: Session) -> Statement:
     if cursor.at("RENAME USER", "RENAME COLUMN"):
         return Statement()
     if cursor.at("RENAME DATABASE", "RENAME SCHEMA"):
-        raise UnreadableError(_WHOLE_SCHEMA)
+        raise UnreadableError(WHOLE_SCHEMA)
     cursor.accept("RENAME TABLES", "RENAME TABLE", "RENAME VIEW", "RENAME OBJECT", "RENAME")
     renames: list[tuple[Table, Table]] = []
     while not renames or cursor.accept(","):
@@ -152,7 +151,7 @@ def read_exchange(cursor: Cursor, session: Session) -> Statement:
 def read_drop(cursor: Cursor, session: Session) -> Statement:
     cursor.take()
     if cursor.at("DATABASE", "OWNED") or (cursor.at("SCHEMA") and _drops_contents(cursor)):
-        raise UnreadableError(_WHOLE_SCHEMA)
+        raise UnreadableError(WHOLE_SCHEMA)
     modifier = cursor.accept(*_MODIFIERS)
     if not cursor.accept("TABLE", "TABLES", "VIEW") or cursor.at("FUNCTION"):
         return Statement(self_contained=bool(cursor.at("INDEX IF EXISTS")))
@@ -170,7 +169,7 @@ def read_restore(cursor: Cursor, session: Session) -> Statement:
     """Brings back what a table held before."""
     cursor.take()
     if not cursor.accept("TABLE") and cursor.at("DATABASE", "SCHEMA", "LOG", "ALL"):
-        raise UnreadableError(_WHOLE_SCHEMA)
+        raise UnreadableError(WHOLE_SCHEMA)
     return combine([write_from(table, "overwrite") for table in cursor.tables()])
 
 
@@ -182,8 +181,6 @@ def read_truncate(cursor: Cursor, session: Session) -> Statement:
     clears = is_static and not any(token.key in ("ONLY", "PARTITIONS", "WHERE") for token in cursor.tokens)
     for table in tables if clears and not partition else ():
         session.empty(table)
-    unresolved = (
-        ("also empties the tables that refer to these, and does not name them",) if cursor.seek("CASCADE") else ()
-    )
+    unresolved = (CASCADES,) if cursor.seek("CASCADE") else ()
     writes = tuple(Write(table, "delete", partition=partition, repeatable=True, clears=clears) for table in tables)
     return Statement(writes=writes, unresolved=unresolved, self_contained=True)

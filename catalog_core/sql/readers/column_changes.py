@@ -22,6 +22,17 @@ _VERBS = ("ADD", "ALTER", "CHANGE", "DROP", "MODIFY", "RENAME", "SET")
 
 def read_column_changes(cursor: Cursor, table: Table) -> Iterator[ColumnChange]:
     """From just after the table's name."""
+    for verb, action, _ in _column_actions(cursor):
+        yield from _changes(verb, action, table)
+
+
+def read_named_columns(cursor: Cursor) -> list[str]:
+    """The columns that must be there for it to run. From just after the table's name."""
+    return [action.token().name for verb, action, optional in _column_actions(cursor) if verb != "ADD" and not optional]
+
+
+def _column_actions(cursor: Cursor) -> Iterator[tuple[str, Cursor, bool]]:
+    """Each verb, with a cursor at its column's name, and whether it has an `IF EXISTS`."""
     verb, is_column = None, False
     for action in cursor.items():
         # Some dialects give the verb only once: `DROP COLUMN a, b`.
@@ -31,12 +42,13 @@ def read_column_changes(cursor: Cursor, table: Table) -> Iterator[ColumnChange]:
         elif action.at(*_VERBS) or not (is_bare_name or cursor.dialect.family in ("snowflake", "tsql")):
             verb = action.accept(*_VERBS)
             is_column = bool(action.accept("COLUMNS", "COLUMN")) or not action.at(*_NOT_COLUMNS)
-        action.accept("IF EXISTS", "IF NOT EXISTS")
+        optional = bool(action.accept("IF EXISTS", "IF NOT EXISTS"))
         if verb == "RENAME" and "TO" not in (action.peek(1), action.peek(3)):  # It is the table that is renamed.
             continue
         if is_column and verb and verb != "SET":
             for one in action.group().items() if action.at("(") else [action]:
-                yield from _changes(verb, one, table) if one.token().kind in ("word", "quoted") else ()
+                if one.token().kind in ("word", "quoted"):
+                    yield verb, one, optional
 
 
 def _changes(verb: str, cursor: Cursor, table: Table) -> Iterator[ColumnChange]:

@@ -6,9 +6,9 @@ from catalog_core.sql.columns.memory import emptied
 from catalog_core.sql.columns.rows import Rows, stack_by_name
 from catalog_core.sql.cursor import Cursor
 from catalog_core.sql.lexer import words
-from catalog_core.sql.limits import SYNTAX, UNSUPPORTED, UnreadableError
 from catalog_core.sql.model import Creation, File, Name, Statement, WriteMode
 from catalog_core.sql.names import UNKNOWN, New, Temporary
+from catalog_core.sql.problems import SYNTAX, UNKNOWN_QUERY, UNSUPPORTED, UnreadableError
 from catalog_core.sql.readers.declarations import Declared, declared_rows, read_declared_columns
 from catalog_core.sql.readers.queries import read_table, try_query, unread, untraced, write_to
 from catalog_core.sql.session import Draft, Session
@@ -57,7 +57,7 @@ def read_create(cursor: Cursor, session: Session) -> Statement:
     elif source := _find_cloned(options.fork()):
         contents = read_table(source, cursor)
     elif cursor.seek(f"AS {UNKNOWN.upper()}", f"AS ( {UNKNOWN.upper()}", "AS EXECUTE", "AS %S"):
-        contents = unread("takes its rows from a query that is not known")
+        contents = unread(UNKNOWN_QUERY)
     elif kind == "VIEW" and cursor.seek("AS"):
         contents = unread(SYNTAX)
     elif files and (is_temporary or kind == "VIEW"):  # It is only a name for the files.

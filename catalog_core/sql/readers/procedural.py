@@ -6,8 +6,9 @@ from catalog_core.sql.cursor import Cursor
 from catalog_core.sql.lexer import words
 from catalog_core.sql.model import Statement, Table
 from catalog_core.sql.names import UNKNOWN, Temporary, cut, splice, table_from_text
+from catalog_core.sql.problems import CALLS
 from catalog_core.sql.readers.declarations import declared_rows, read_declared_columns
-from catalog_core.sql.readers.queries import CALLS, combine, read_query, write_to
+from catalog_core.sql.readers.queries import combine, read_query, write_to
 from catalog_core.sql.session import Draft, Session
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from catalog_core.model.notices import Notice
 from catalog_core.sql.columns.queries import trace_columns
 from catalog_core.sql.columns.rows import Field, Rows, merge
 from catalog_core.sql.columns.writes import fit
@@ -11,19 +12,16 @@ from catalog_core.sql.guarantees.calls import judge_calls
 from catalog_core.sql.guarantees.repeatability import judge_change
 from catalog_core.sql.guarantees.slices import Pairs, find_filters
 from catalog_core.sql.lexer import Token, words
-from catalog_core.sql.limits import SYNTAX, UnreadableError
 from catalog_core.sql.model import Name, Statement, WriteMode
-from catalog_core.sql.names import UNKNOWN_TABLE, UNREAD_TABLES
+from catalog_core.sql.names import UNKNOWN_TABLE, UNREAD_TABLES, New
 from catalog_core.sql.parser import parse
-from catalog_core.sql.readers.rewrites import cut_into, cut_output, drop_templated_clauses, split_multi_insert
-from catalog_core.sql.readers.salvage import SALVAGED, salvage
+from catalog_core.sql.problems import CALLS, NO_COLUMNS, PARTLY_PARSED, SYNTAX, TEMPLATED_CLAUSE, UnreadableError
+from catalog_core.sql.readers.rewrites import Output, cut_into, cut_outputs, drop_templated_clauses, split_multi_insert
+from catalog_core.sql.readers.salvage import salvage
 from catalog_core.sql.relations import Relations
 from catalog_core.sql.respelling import respell
 from catalog_core.sql.session import HARMLESS, Draft, DraftWrite, Session
-from catalog_core.sql.tables import TEMPLATED_CLAUSE, find_tables, find_targets
-
-CALLS = "calls a procedure or runs dynamic SQL, whose tables are not known"
-NO_COLUMNS = "has columns that could not be worked out"
+from catalog_core.sql.tables import find_tables, find_targets
 
 
 def read_rows(cursor: Cursor, session: Session) -> Statement:
@@ -51,7 +49,7 @@ def read_rows(cursor: Cursor, session: Session) -> Statement:
     try:
         return read_query(cursor)
     except UnreadableError as error:
-        return write_to(target, mode, unread(str(error)))
+        return write_to(target, mode, unread(error.problem))
 
 
 def read_summary(cursor: Cursor, session: Session) -> Statement:
@@ -64,12 +62,13 @@ def read_query(cursor: Cursor) -> Draft:
     """Read a query, or a change to rows, from the cursor to the end."""
     cursor = cursor.rest()
     brackets = _count_brackets(cursor)
-    output = cut_output(cursor) if cursor.dialect.family in ("generic", "tsql") else None
+    outputs = cut_outputs(cursor) if cursor.dialect.family in ("generic", "tsql") else []
+    output = outputs[-1] if outputs else None
     cut_calls = brackets - _count_brackets(cursor) > bool(output and output.columns)
     has_into, file = cut_into(cursor)
     tokens = respell(cursor)
     try:
-        draft = _analyse_tokens(tokens, cursor, output.items if output else None)
+        draft = _analyse_tokens(tokens, cursor, outputs)
     except UnreadableError as error:
         draft = _salvage(cursor.over(tokens), error)
     if cut_calls:  # The functions of an `OUTPUT` clause are not in the tree.
@@ -78,7 +77,7 @@ def read_query(cursor: Cursor) -> Draft:
         draft = replace(draft, writes=tuple(replace(w, clears=w.clears and bool(w.partition)) for w in draft.writes))
     if cursor.at("INSERT OVERWRITE ALL", "INSERT OVERWRITE FIRST"):  # The tree does not keep the word.
         draft = replace(draft, writes=tuple(replace(write, mode="overwrite") for write in draft.writes))
-    if output:
+    if output and output.target:
         changed = tuple(write.target for write in draft.writes)
         draft = fit_to(output.target, output.columns, draft, cursor)
         return write_to(output.target, "append", replace(draft, reads=draft.reads + changed))
@@ -93,12 +92,12 @@ def _count_brackets(cursor: Cursor) -> int:
 
 
 def _salvage(cursor: Cursor, error: UnreadableError) -> Draft:
-    reads, targets = salvage(cursor.fork()) if str(error) == SYNTAX else ((), {})
+    reads, targets = salvage(cursor.fork()) if error.problem == SYNTAX else ((), {})
     if not reads and not targets:
         raise error
     sources = (*reads, UNREAD_TABLES)
     writes = tuple(DraftWrite(target, mode, sources) for target, mode in targets.items())
-    return Draft(sources, writes, returns_rows=not writes and cursor.at_query(), unresolved=(SALVAGED,))
+    return Draft(sources, writes, returns_rows=not writes and cursor.at_query(), unresolved=(PARTLY_PARSED,))
 
 
 def _overwrites_dynamically(cursor: Cursor) -> bool:
@@ -109,8 +108,8 @@ def _overwrites_dynamically(cursor: Cursor) -> bool:
     )
 
 
-def _analyse_tokens(tokens: list[Token], cursor: Cursor, returning: list[Token] | None) -> Draft:
-    unresolved: tuple[str, ...] = ()
+def _analyse_tokens(tokens: list[Token], cursor: Cursor, outputs: Sequence[Output]) -> Draft:
+    unresolved: tuple[Notice, ...] = ()
     try:
         tree = parse(tokens, cursor.dialect)
     except UnreadableError:
@@ -134,9 +133,12 @@ def _analyse_tokens(tokens: list[Token], cursor: Cursor, returning: list[Token] 
     if not cursor.describe:
         return draft
     try:
-        if returning:
-            tree.set("returning", parse(words("SELECT") + returning, cursor.dialect))
         rows, trace = trace_columns(tree, relations, targets, cursor.describe, cursor.declared)
+        origins = trace.origins
+        for output in outputs:  # Each is a `RETURNING` clause, of which a tree holds only one.
+            tree.set("returning", parse(words("SELECT") + output.items, cursor.dialect))
+            rows, trace = trace_columns(tree, relations, targets, cursor.describe, cursor.declared)
+            origins |= trace.origins
     except Exception:  # A limit, or a tree of an unforeseen shape. The tables still count.
         return replace(draft, ambiguous=(NO_COLUMNS,))
     writes = (
@@ -144,7 +146,12 @@ def _analyse_tokens(tokens: list[Token], cursor: Cursor, returning: list[Token] 
         for write, target in zip(draft.writes, targets, strict=True)
     )
     return replace(
-        draft, writes=tuple(writes), rows=rows, origins=frozenset(trace.origins), ambiguous=tuple(trace.notes)
+        draft,
+        writes=tuple(writes),
+        rows=rows,
+        origins=frozenset(origins),
+        copies_whole=tuple(trace.copied_whole),
+        ambiguous=tuple(trace.notes),
     )
 
 
@@ -154,6 +161,7 @@ def combine(parts: list[Draft]) -> Draft:
         writes=tuple(write for part in parts for write in part.writes),
         unresolved=tuple(reason for part in parts for reason in part.unresolved),
         ambiguous=tuple(doubt for part in parts for doubt in part.ambiguous),
+        copies_whole=tuple(name for part in parts for name in part.copies_whole),
         origins=merge(part.origins for part in parts),
         self_contained=all(part.self_contained for part in parts),
         deterministic=all(part.deterministic for part in parts),
@@ -175,10 +183,10 @@ def try_query(query: Cursor) -> Draft:
     try:
         return read_query(query)
     except UnreadableError as error:
-        return unread(str(error))
+        return unread(error.problem)
 
 
-def unread(reason: str) -> Draft:
+def unread(reason: Notice) -> Draft:
     return Draft(reads=(UNREAD_TABLES,), unresolved=(reason,))
 
 
@@ -188,7 +196,7 @@ def fit_to(target: Name, columns: Sequence[str], query: Draft, cursor: Cursor) -
         return query
     notes = list(query.ambiguous)
     rows = fit(query.rows, cursor.describe(target), columns, notes)
-    return replace(query, rows=rows, ambiguous=tuple(notes))
+    return replace(query, rows=rows, ambiguous=tuple(notes), copies_whole=tuple(query.rows.starred))
 
 
 def write_to(
@@ -197,7 +205,10 @@ def write_to(
     write = DraftWrite(
         target, mode, query.reads, (), partition, repeatable and query.deterministic, clears, rows=query.rows
     )
-    return replace(query, writes=(*query.writes, write), returns_rows=False)
+    starred = query.rows.starred if query.rows and not isinstance(target, New) else ()
+    return replace(
+        query, writes=(*query.writes, write), returns_rows=False, copies_whole=(*query.copies_whole, *starred)
+    )
 
 
 def write_from(target: Name, mode: WriteMode, *sources: Name) -> Draft:

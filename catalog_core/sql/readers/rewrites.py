@@ -1,5 +1,6 @@
 """Clauses that are cut out of a query or a change to rows, and read apart from its tree."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -18,29 +19,31 @@ _AFTER_INTO = ("FROM", "WHERE", "UNION", "SELECT", "VALUES", "DEFAULT", "EXEC", 
 
 
 class Output(NamedTuple):
-    """`OUTPUT items INTO target (columns)`."""
+    """`OUTPUT items INTO target (columns)`. With no target, the rows go to the client."""
 
     items: list[Token]
-    target: Name
-    columns: list[str]
+    target: Name | None = None
+    columns: Sequence[str] = ()
 
 
-def cut_output(cursor: Cursor) -> Output | None:
-    """Remove T-SQL's `OUTPUT` clauses, and give the one that fills a table."""
-    output = None
+def cut_outputs(cursor: Cursor) -> list[Output]:
+    """Remove T-SQL's `OUTPUT` clauses, and give them. One that fills a table comes last."""
+    outputs = []
     ahead = cursor.fork()
     while ahead.seek("OUTPUT"):
         start = ahead.index - 1
         items = ahead.until("INTO", *_AFTER_INTO)
         if not any(token.key in ("INSERTED", "DELETED", "$ACTION") for token in items):
             continue
+        items = [words("NULL")[0] if token.key == "$ACTION" else token for token in items]
         if ahead.accept("INTO"):
-            items = [words("NULL")[0] if token.key == "$ACTION" else token for token in items]
-            output = Output(items, ahead.name(), ahead.column_list())
+            outputs.append(Output(items, ahead.name(), ahead.column_list()))
             ahead.until("OUTPUT", *_AFTER_INTO)
+        else:
+            outputs.insert(0, Output(items))
         del cursor.tokens[start : ahead.index]
         ahead.index = start
-    return output
+    return outputs
 
 
 def cut_into(cursor: Cursor) -> tuple[bool, Name | None]:

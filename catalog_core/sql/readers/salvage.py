@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from catalog_core.sql.cursor import Cursor
 from catalog_core.sql.model import Name, WriteMode
 
-SALVAGED = "could not be parsed, so its tables were picked out by keyword and may not be all"
-
 _MODES: dict[str, WriteMode] = {
     **dict.fromkeys(("INSERT INTO TABLE", "INSERT INTO"), "append"),
     **dict.fromkeys(("INSERT OVERWRITE TABLE", "INSERT OVERWRITE INTO", "INSERT OVERWRITE"), "overwrite"),

@@ -93,10 +93,10 @@ def read_reset(cursor: Cursor, session: Session) -> Statement:
 def read_transaction_control(cursor: Cursor, session: Session) -> Statement:
     if cursor.at("BEGIN", "START TRANSACTION"):
         return Statement(control="begin", self_contained=True)
-    if cursor.at("COMMIT", "END"):
-        return Statement(control="commit", self_contained=cursor.peek(1) != "PREPARED")
     if cursor.at("START"):
         return Statement()
-    if cursor.seek("TO"):  # Going back to a savepoint leaves the transaction open.
-        return HARMLESS
+    if not cursor.fork().seek("TO"):  # Going back to a savepoint leaves the transaction open.
+        session.local_namespace = None
+    if cursor.at("COMMIT", "END"):
+        return Statement(control="commit", self_contained=cursor.peek(1) != "PREPARED")
     return Statement(control="rollback", self_contained=True)

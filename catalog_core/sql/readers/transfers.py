@@ -2,17 +2,17 @@
 
 from dataclasses import replace
 
+from catalog_core.sql.columns.rows import Field, Rows
 from catalog_core.sql.cursor import Cursor
 from catalog_core.sql.lexer import tokenize, words
-from catalog_core.sql.limits import UNSUPPORTED, UnreadableError
 from catalog_core.sql.model import File, Name, Statement, Table, WriteMode
 from catalog_core.sql.names import UNKNOWN, Temporary
+from catalog_core.sql.problems import PIPES, UNSUPPORTED, UnreadableError
 from catalog_core.sql.readers.declarations import read_partition
 from catalog_core.sql.readers.queries import fit_to, read_query, read_table, try_query, untraced, write_from, write_to
 from catalog_core.sql.session import Session
 
 _MANY_FILES = ("APPEND", "PARTITION_BY", "PER_THREAD_OUTPUT", "FILE_SIZE_BYTES", "FILENAME_PATTERN")
-_PROGRAM = "pipes rows through a program, whose files are not known"
 
 
 def read_copy(cursor: Cursor, session: Session) -> Statement:
@@ -21,13 +21,18 @@ def read_copy(cursor: Cursor, session: Session) -> Statement:
     if cursor.accept("COPY INTO", "COPY FILES INTO"):
         return _read_copy_into(cursor)
     cursor.accept("COPY BINARY", "COPY")
-    rows = read_query(cursor.group()) if cursor.at("(") else read_table(cursor.name(), cursor, cursor.column_list())
+    columns: list[str] = []
+    if cursor.at("("):
+        rows = read_query(cursor.group())
+    else:
+        table, columns = cursor.name(), cursor.column_list()
+        rows = read_table(table, cursor, columns)
     direction = cursor.expect("FROM", "TO")
     stream = cursor.accept("STDIN", "STDOUT", "PROGRAM")
-    unresolved = (_PROGRAM,) if stream == "PROGRAM" else ()
+    unresolved = (PIPES,) if stream == "PROGRAM" else ()
     if direction == "FROM":
         cursor.accept("LOCAL")
-        load = write_from(rows.reads[0], "append", *(() if stream else _files(cursor)))
+        load = _load(rows.reads[0], columns, [] if stream else _files(cursor), cursor)
         return replace(load, unresolved=unresolved)
     if stream:
         return replace(rows, returns_rows=stream == "STDOUT", unresolved=rows.unresolved + unresolved)
@@ -46,7 +51,12 @@ def _read_copy_into(cursor: Cursor) -> Statement:
         return write_to(target, "overwrite", rows)
     if cursor.at("("):
         return write_to(target, "append", fit_to(target, columns, try_query(cursor.group()), cursor))
-    return write_from(target, "append", *_files(cursor))
+    return _load(target, columns, _files(cursor), cursor)
+
+
+def _load(table: Name, columns: list[str], files: list[File], cursor: Cursor) -> Statement:
+    rows = Rows(tuple(map(Field, columns))) if columns and cursor.describe else None
+    return write_to(table, "append", replace(untraced(*files), rows=rows))
 
 
 def _file_or_table(cursor: Cursor) -> Name:

@@ -4,7 +4,8 @@ from itertools import accumulate
 
 from catalog_core.sql.cursor import Cursor
 from catalog_core.sql.lexer import Token
-from catalog_core.sql.limits import MAX_NESTING, TOO_DEEP, UnreadableError
+from catalog_core.sql.limits import MAX_NESTING
+from catalog_core.sql.problems import TOO_DEEP, UnreadableError
 from catalog_core.sql.respelling import calls, clauses
 from catalog_core.sql.respelling.verbs import VERBS, respell_verb
 

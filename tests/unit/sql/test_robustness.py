@@ -36,6 +36,31 @@ def test_reasons_give_position_and_kind_and_quote_nothing():
     )
 
 
+def test_what_could_not_be_read_doubts_lineage_and_retry():
+    (statement,) = analyse("CALL load()", "postgres")
+
+    assert [(each.code, each.doubts) for each in statement.unresolved] == [
+        ("sql_calls_procedure", ("lineage", "retry"))
+    ]
+
+
+@pytest.mark.parametrize("line_end", ["\r", "\r\n"])
+@pytest.mark.parametrize(
+    ("dialect", "sql", "expected"),
+    [
+        (
+            "postgres",
+            "-- why\n\\timing on\nDELETE FROM a -- all\n;DO $$ -- and\nBEGIN DELETE FROM b; END $$",
+            "delete a; call; delete b",
+        ),
+        (None, "-- why\nDELETE FROM a\nGO\nDELETE FROM b", "delete a; delete b"),
+        ("mysql", "# why\nDELIMITER //\nDELETE FROM a//\nDELETE FROM b//", "delete a; delete b"),
+    ],
+)
+def test_any_line_end_ends_a_line(effects, dialect, sql, expected, line_end):
+    assert effects(sql.replace("\n", line_end), dialect) == expected
+
+
 HUGE = {
     "unions": (" UNION ALL ".join(["SELECT a, b FROM s WHERE c = 1"] * 2_000), "return s"),
     "values": (

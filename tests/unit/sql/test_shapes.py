@@ -23,6 +23,7 @@ def test_same(one, other):
 @pytest.mark.parametrize(
     ("one", "other"),
     [
+        ("-- daily\rSELECT a FROM t", "-- daily\rSELECT b FROM t"),
         ("SELECT a FROM t1", "SELECT a FROM t2"),
         ('SELECT "a" FROM t', 'SELECT "A" FROM t'),
         ("SELECT a FROM t WHERE b = '--' AND c", "SELECT a FROM t WHERE b = '--' AND d"),

@@ -2,6 +2,8 @@
 
 import pytest
 
+from catalog_core.sql import analyse
+
 
 @pytest.mark.parametrize(
     ("dialect", "sql", "expected"),
@@ -112,11 +114,28 @@ def test_housekeeping(effects, dialect, sql, expected):
 @pytest.mark.parametrize(
     ("dialect", "sql", "expected"),
     [
-        ("postgres", "BEGIN; SAVEPOINT a; ROLLBACK TO a; RELEASE a; END", "begin; commit"),
+        ("postgres", "BEGIN; SAVEPOINT a; ROLLBACK TO a; RELEASE a; END", "begin; rollback; commit"),
         ("postgres", "START TRANSACTION READ ONLY; ABORT", "begin; rollback"),
+        ("postgres", "ROLLBACK WORK TO SAVEPOINT a; ROLLBACK /* all */ TRANSACTION TO a", "rollback; rollback"),
+        ("postgres", "-- if wrong, rollback to yesterday's snapshot\nSELECT 'rollback to a' FROM t", "return t"),
+        ("oracle", "BEGIN DELETE FROM t; EXCEPTION WHEN OTHERS THEN ROLLBACK TO a; END;", "delete t; rollback"),
+        ("oracle", "BEGIN EXECUTE IMMEDIATE 'ROLLBACK TO a'; END;", "call; rollback"),
+        ("mysql", "BEGIN NOT ATOMIC DECLARE EXIT HANDLER FOR SQLEXCEPTION ROLLBACK TO a; END", "rollback"),
+        ("mysql", "CREATE PROCEDURE p() BEGIN ROLLBACK TO a; END", ""),
+        ("mysql", "CREATE PROCEDURE p() BEGIN ROLLBACK TO a; END; CALL p()", "rollback; ?"),
+        (
+            "postgres",
+            "SET LOCAL search_path = s; ROLLBACK TO a; TABLE t; ROLLBACK; TABLE t",
+            "rollback; return s.t; rollback; return t",
+        ),
         ("sqlite", "BEGIN IMMEDIATE; END TRANSACTION", "begin; commit"),
         ("tsql", "BEGIN TRAN DELETE t COMMIT TRAN", "begin; delete t; commit"),
     ],
 )
 def test_transactions(effects, dialect, sql, expected):
     assert effects(sql, dialect) == expected
+
+
+def test_the_verb_is_the_first_keyword():
+    sql = "/* select */ insert into t values (1); WITH c AS (SELECT 1) DELETE FROM t; (SELECT 1); update (; secret; 'a'"
+    assert [each.verb for each in analyse(sql, "sqlite")] == ["INSERT", "WITH", "SELECT", "UPDATE", "", ""]
