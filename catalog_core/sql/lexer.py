@@ -77,7 +77,7 @@ def find_in_code(pattern: re.Pattern[str], sql: str, dialect: Dialect) -> Iterat
             kind, position = token.lastgroup, token.end()
             if kind == "comment":
                 position = _comment_end(sql, position, dialect) or len(sql)
-        if position == found.start() or kind in ("word", "symbol"):
+        if position == found.start() or kind in ("word", "symbol", "separator"):
             yield found
             position = found.end()
 

@@ -247,7 +247,7 @@ CASES = [
             "\\echo it's\ninsert into :t select '\n\\c other\n' from a;\n\\set t c",
         )
     ),
-    ("psql -h pg -v t=b dw <<'E'\n\\set t c\ntruncate :t;\nE", "! is not known"),
+    ("psql -h pg -v t=b dw <<'E'\n  \\set t c\ntruncate :t;\nE", "! is not known"),
     (f"mysql -h db1 shop <<E\n-- first; connect to it\n/*\nuse dw\n*/ {BARE};\nE", within("mysql://db1:3306/shop")),
     (f"psql -h pg dw <<'E'\n\\c other\n{BARE};\nE", "! connects elsewhere"),
     (f"psql -h pg dw <<'E'\n\\timing on\n{BARE};\n\\q\nE", within("postgres://pg:5432/dw/public")),
