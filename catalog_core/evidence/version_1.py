@@ -153,7 +153,8 @@ def _actions(intent: list[Json], text_of: Callable[[str], str]) -> Iterator[Json
 
 def _with_real_temporaries(facts: Json, sql: str) -> Json:
     """0.1 also took a table for temporary when only a comment or a literal said so."""
-    real, folded = temporaries_in(sql), sql.lower()
+    named = [*facts.get("inputs", ()), *(output["dataset"] for output in facts.get("outputs", ()))]
+    real, folded = temporaries_in(sql, (ref["namespace"] for ref in named)), sql.lower()
 
     def mended(value: Any) -> Any:
         if isinstance(value, list):

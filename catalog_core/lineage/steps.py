@@ -87,7 +87,7 @@ def printed(step: Step) -> Step:
 
 
 def step_of(statement: sql.Statement, target: SqlTarget) -> Step:
-    unresolved = [notice("sentence", text=text) for text in statement.unresolved]
+    unresolved = list(statement.unresolved)
     placed: dict[sql.Name, DatasetRef | None] = {file: _on_cluster(file, target) for _, file in statement.placements}
     definitions = [_definition(creation, target) for creation in statement.creates]
     definitions += [Definition(table_ref(t, target), holds=placed[f]) for t, f in statement.placements if placed[f]]
@@ -103,6 +103,8 @@ def step_of(statement: sql.Statement, target: SqlTarget) -> Step:
         for w in statement.writes
         for ref in refs([w.target])
     ]
+    if any(creation.empty for creation in statement.creates):
+        writes = [each for write in writes for each in _as_ddl(write)]
     # A rename moves rows from one name to another, so lineage passes through it.
     writes += [StepWrite(table_ref(new, target), "rename", refs([old])) for old, new in statement.renames]
     writes += [StepWrite(ref, "drop", repeatable=True, clears=True) for ref in refs(statement.drops)]
@@ -115,6 +117,11 @@ def step_of(statement: sql.Statement, target: SqlTarget) -> Step:
         definitions=tuple(filter(None, definitions)),
         slices=tuple(_slices(statement, target)),
     )
+
+
+def _as_ddl(write: StepWrite) -> list[StepWrite]:
+    """To replace a table by an empty one is to drop it and make it again."""
+    return [replace(write, mode="drop"), replace(write, mode="define")] if write.mode == "overwrite" else [write]
 
 
 def ref_of(name: sql.Name, target: SqlTarget) -> DatasetRef | None:

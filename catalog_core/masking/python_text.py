@@ -8,7 +8,7 @@ from catalog_core.masking.search import Suspect
 
 # The standard tokenizer is far slower, and refuses a file that does not compile.
 _TEXT = re.compile(
-    r"""\#[^\n]*
+    r"""\#[^\r\n]*
       | '{3}(?:[^'\\]+|\\.|'(?!''))*(?:'{3})? | "{3}(?:[^"\\]+|\\.|"(?!""))*(?:"{3})?
       | '(?:[^'\\\n]+|\\.)*'? | "(?:[^"\\\n]+|\\.)*"?""",
     re.VERBOSE | re.DOTALL,

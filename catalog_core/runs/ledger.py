@@ -9,8 +9,9 @@ from msgspec.structs import replace
 
 from catalog_core import sql
 from catalog_core.content import Contents
-from catalog_core.lineage.steps import Step, StepWrite, step_of
-from catalog_core.model.records import BulkLoad, DatasetRef, SqlTarget, Statement, StatementStatus, Value
+from catalog_core.lineage.steps import Step, StepWrite, step_of, table_ref
+from catalog_core.model.notices import notice
+from catalog_core.model.records import BulkLoad, SqlTarget, Statement, StatementStatus, Value
 from catalog_core.model.systems import system_of_dialect
 
 Outcome = Literal["committed", "presumed", "unknown", "not_written"]
@@ -62,7 +63,7 @@ def _statements(session: Sequence[tuple[int, Statement]], contents: Contents) ->
     any_rejected = any(statement.status == "rejected" for _, statement in session)
     in_transaction = target.dialect != "sqlite"
     for (position, statement), parts in zip(session, analysed, strict=True):
-        in_transaction |= any(getattr(part, "verb", "INSERT") in _OPEN_SQLITE_TRANSACTION for part in parts[:1])
+        in_transaction |= any(part.verb in _OPEN_SQLITE_TRANSACTION for part in parts[:1])
         steps = [step_of(part, target) for part in parts if not part.stored]
         if statement.status == "not_started":
             steps = [Step(writes=tuple(replace(w, sources=()) for w in step.writes)) for step in steps]
@@ -84,7 +85,10 @@ def _statements(session: Sequence[tuple[int, Statement]], contents: Contents) ->
 
 def _load(position: int, load: BulkLoad) -> LedgerEntry:
     target = load.target
-    table = DatasetRef(target.namespace, load.table, target.database, target.schema, target.connection, "as_sql")
+    if table := sql.name_in(load.table, target.dialect):
+        step = Step(writes=(StepWrite(table_ref(table, target), load.mode),))
+    else:
+        step = Step(unresolved=(notice("target_at_runtime"),))
     return LedgerEntry(
         started_at=load.started_at,
         position=position,
@@ -93,9 +97,9 @@ def _load(position: int, load: BulkLoad) -> LedgerEntry:
         status=load.status,
         outcome=_outcome(load, (), any_rejected=load.status == "rejected", in_transaction=True),
         kind="load",
-        steps=(Step(writes=(StepWrite(table, load.mode),)),),
+        steps=(step,),
         rows=load.rows,
-        self_contained=True,
+        self_contained=table is not None,
     )
 
 

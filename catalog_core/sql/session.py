@@ -4,18 +4,40 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
+from catalog_core.model.notices import Notice
 from catalog_core.sql.columns.edges import explain_doubts, list_edges, list_reads, name_columns
 from catalog_core.sql.columns.memory import ColumnMemory, emptied
-from catalog_core.sql.columns.rows import Flow, Rows, merge
+from catalog_core.sql.columns.rows import NOTHING, Flow, Rows, merge
 from catalog_core.sql.dialects import Dialect
-from catalog_core.sql.drafts import Draft, DraftWrite
 from catalog_core.sql.model import Creation, File, Name, Statement, Table, Write
 from catalog_core.sql.names import UNREAD_TABLES, New, Temporary, is_dummy, is_system, is_unknown, may_be_same, splice
+from catalog_core.sql.problems import SEARCH_PATH, UNKNOWN_NAME, UNKNOWN_TEMPORARY
 
 _TEMPORARY_SCHEMAS = {"pg_temp", "global_temp", "_session"}
-_UNKNOWN_NAME = "names a table or file by a template, parameter, variable or function whose value is not known"
-_UNKNOWN_CONTENT = "reads a temporary table whose sources are not all known"
-_AMBIGUOUS_SCHEMA = "names a table that may be in any schema of the search path, and is taken to be in the first"
+
+
+@dataclass(frozen=True)
+class DraftWrite(Write):
+    """A write as a reader hands it to the session."""
+
+    rows: Rows | None = None
+    """What is written, under the names of the target's columns. None if that is not known."""
+
+
+@dataclass(frozen=True)
+class Draft(Statement):
+    """A statement as a reader hands it to the session: with names as written, and with the rows that it moves."""
+
+    rows: Rows | None = None
+    """What it returns. None if that is not known."""
+    origins: Flow = NOTHING
+    """The columns that it reads."""
+    deterministic: bool = False
+    """It is certain to make the same rows from the same tables."""
+
+
+HARMLESS = Statement(self_contained=True)
+"""It touches no table, and has no effect that outlasts the connection or that matters if it is repeated."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +62,7 @@ class Session:
     variables: dict[str, str] = field(default_factory=dict)
     temporaries: dict[str, tuple[Name, ...]] = field(default_factory=dict)
     """The permanent sources of what each temporary object holds."""
-    holds_chance: bool = False
+    holds_varying_rows: bool = False
     """Some temporary object may hold other rows if the script is run again."""
 
     def copy(self) -> "Session":
@@ -74,6 +96,7 @@ class Session:
         traced = [replace(write, sources=self._trace(write.sources, problems)) for write in written.writes]
         origins = written.origins if isinstance(written, Draft) else frozenset()
         tables = self._reportable(origins, reads)
+        needs = self._complete_needs(written.needs)
         self._remember_columns(written)
         filters = self._complete_filters(written)
         traced = self._check_repeats(written, traced)
@@ -81,8 +104,6 @@ class Session:
         writes = list(filter(None, [self._write(write, problems) for write in traced]))
         renames = [self._rename(old, new, problems) for old, new in written.renames]
         drops = [self._drop(table, problems) for table in written.drops]
-        if written.control in ("commit", "rollback"):
-            self.local_namespace = None
         statement = Statement(
             reads=reads,
             writes=tuple(writes),
@@ -93,6 +114,9 @@ class Session:
             unresolved=tuple(dict.fromkeys(problems)),
             catalog_reads=catalog_reads,
             creates=tuple(filter(None, creates)),
+            temporaries=tuple(
+                write.target for write in traced if isinstance(write.target, New) and self._is_temporary(write.target)
+            ),
             placements=tuple(
                 (table, file)
                 for name, file in written.placements
@@ -102,6 +126,8 @@ class Session:
                 replace(each, table=table) for each in written.alters if (table := self._permanent(each.table, []))
             ),
             column_reads=list_reads(origins, tables),
+            needs=needs,
+            copies_whole=tuple(name for name in reads if name in written.copies_whole),
             ambiguous=tuple(dict.fromkeys([*written.ambiguous, *explain_doubts(origins, tables)])),
             filters=tuple(each for each in filters if not is_unknown(each[0]) and not self._is_system(each[0])),
             self_contained=written.self_contained and len(writes) == len(permanent) and not problems,
@@ -110,13 +136,13 @@ class Session:
 
     def _check_repeats(self, written: Statement, writes: list[Write]) -> list[Write]:
         """A write cannot be repeated if it is fed, even through temporary tables, by what the statement changes."""
-        by_chance = self.holds_chance and any(map(self._is_temporary, written.reads))
-        if isinstance(written, Draft) and not written.steady:
-            self.holds_chance |= any(self._is_temporary(write.target) for write in writes)
+        varies = self.holds_varying_rows and any(map(self._is_temporary, written.reads))
+        if isinstance(written, Draft) and not written.deterministic:
+            self.holds_varying_rows |= any(self._is_temporary(write.target) for write in writes)
         targets = [self._locate(write.target) for write in writes if not self._is_temporary(write.target)]
         return [
             replace(write, repeatable=False)
-            if by_chance or any(may_be_same(source, target) for source in write.sources for target in targets)
+            if varies or any(may_be_same(source, target) for source in write.sources for target in targets)
             else write
             for write in writes
         ]
@@ -133,7 +159,11 @@ class Session:
             if namesakes[table.parts[-1].lower()] == 1 and not self._is_temporary(table)
         ]
 
-    def _trace(self, names: Iterable[Name], problems: list[str]) -> tuple[Name, ...]:
+    def _complete_needs(self, needs: Iterable[tuple[Table, str | None]]) -> tuple[tuple[Table, str | None], ...]:
+        lasting = ((self._permanent(table, []), column) for table, column in needs if not self._is_temporary(table))
+        return tuple(dict.fromkeys((table, column) for table, column in lasting if table))
+
+    def _trace(self, names: Iterable[Name], problems: list[Notice]) -> tuple[Name, ...]:
         traced: list[Name] = []
         for name in names:
             if isinstance(name, File) or name == UNREAD_TABLES:
@@ -141,13 +171,13 @@ class Session:
             elif self._is_temporary(name):
                 sources = self.temporaries.get(self._key(name), (UNREAD_TABLES,))
                 if any(map(is_unknown, sources)):
-                    problems.append(_UNKNOWN_CONTENT)
+                    problems.append(UNKNOWN_TEMPORARY)
                 traced += (UNREAD_TABLES if is_unknown(source) else source for source in sources)
             elif not is_dummy(name):
                 traced.append(self._complete(name, problems))
         return tuple(dict.fromkeys(traced))
 
-    def _write(self, write: Write, problems: list[str]) -> Write | None:
+    def _write(self, write: Write, problems: list[Notice]) -> Write | None:
         target: Name | None = write.target
         if isinstance(target, Table):
             if self._is_temporary(target):
@@ -163,7 +193,16 @@ class Session:
         edges = list_edges(rows, self._reportable(merge([rows.whole, rows.filters]), sources)) if rows else ()
         names = tuple(field.name for field in rows.fields) if rows else ()
         return Write(
-            target, write.mode, sources, edges, write.partition, write.repeatable, write.clears, write.pins, names
+            target,
+            write.mode,
+            sources,
+            edges,
+            write.partition,
+            write.repeatable,
+            write.clears,
+            write.pins,
+            names,
+            write.by_position,
         )
 
     def _remember_columns(self, written: Statement) -> None:
@@ -194,45 +233,45 @@ class Session:
     def _locate_rename(self, old: Table, new: Table) -> tuple[Name, Name]:
         return self._locate(old), self._locate(Temporary(new.parts) if self._is_temporary(old) else new)
 
-    def _create(self, creation: Creation, problems: list[str]) -> Creation | None:
+    def _create(self, creation: Creation, problems: list[Notice]) -> Creation | None:
         if self._is_temporary(creation.table) or not (table := self._permanent(creation.table, problems)):
             return None
         location = creation.location
         return replace(creation, table=table, location=None if location and is_unknown(location) else location)
 
-    def _rename(self, old: Table, new: Table, problems: list[str]) -> tuple[Table, Table] | None:
+    def _rename(self, old: Table, new: Table, problems: list[Notice]) -> tuple[Table, Table] | None:
         if self._is_temporary(old):
             self.temporaries[self._key(new)] = self.temporaries.pop(self._key(old), (UNREAD_TABLES,))
             return None
         source, target = self._permanent(old, problems), self._permanent(new, problems)
         return (source, target) if source and target else None
 
-    def _drop(self, table: Table, problems: list[str]) -> Table | None:
+    def _drop(self, table: Table, problems: list[Notice]) -> Table | None:
         if self._is_temporary(table):
             self.temporaries.pop(self._key(table), None)
             return None
         return self._permanent(table, problems)
 
-    def _permanent(self, table: Table, problems: list[str]) -> Table | None:
+    def _permanent(self, table: Table, problems: list[Notice]) -> Table | None:
         completed = self._complete(table, problems)
         return completed if not self._is_system(completed) and self._known([completed], problems) else None
 
-    def _complete(self, table: Table, problems: list[str]) -> Table:
+    def _complete(self, table: Table, problems: list[Notice]) -> Table:
         namespace = self.local_namespace or self.namespace
         if self._is_system(table):
             return splice(table)
         if len(table.parts) == 1 and len(namespace.schemas) > 1 and not isinstance(table, New):
-            problems.append(_AMBIGUOUS_SCHEMA)
+            problems.append(SEARCH_PATH)
         return namespace.complete(table)
 
     def _is_system(self, name: Name) -> bool:
         return isinstance(name, Table) and is_system(name, self.dialect)
 
     @staticmethod
-    def _known(names: Iterable[Name], problems: list[str]) -> tuple[Name, ...]:
+    def _known(names: Iterable[Name], problems: list[Notice]) -> tuple[Name, ...]:
         named = [name for name in names if name != UNREAD_TABLES]
         if any(map(is_unknown, named)):
-            problems.append(_UNKNOWN_NAME)
+            problems.append(UNKNOWN_NAME)
         return tuple(name for name in named if not is_unknown(name))
 
     def _is_temporary(self, table: Name) -> bool:

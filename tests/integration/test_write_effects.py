@@ -55,6 +55,7 @@ EMPTYING = {
     "delete": [autocommitted(DAY, "DELETE FROM t")],
     "drop and create": [autocommitted(DAY, "DROP TABLE t", "CREATE TABLE t (a int)")],
     "drop and create as": [autocommitted(DAY, "DROP TABLE t", then="CREATE TABLE t AS SELECT * FROM src")],
+    "create or replace": [autocommitted(DAY, "CREATE OR REPLACE TABLE t (a int)")],
     "a crash before the insert": [call(DAY, "TRUNCATE t")],
     "a rejected clean-up after it": [autocommitted(DAY, FILL, "TRUNCATE t")],
 }
@@ -153,6 +154,7 @@ DDL = {
     "another schema": ["ALTER TABLE t SET SCHEMA archive"],
     "drop": ["DROP TABLE t"],
     "drop and create": ["DROP TABLE IF EXISTS t", "CREATE TABLE t (a int)"],
+    "create or replace": ["CREATE OR REPLACE TABLE t (a int)"],
     "alter": ["ALTER TABLE t ADD COLUMN b int"],
     "create": ["CREATE TABLE IF NOT EXISTS t (a int)"],
 }

@@ -260,3 +260,10 @@ def test_sql_that_is_too_much_to_search_is_cut_and_is_a_gap(sql):
     assert "Hunt" not in masked
     assert masked.endswith(f"[cut from {len(sql):,} characters]")
     assert [gap.say() for gap in gaps] == ["Some of its SQL was too long to mask, so the end of it is not recorded."]
+
+
+@pytest.mark.parametrize("comment", ["-- load", "# load", "// load"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_a_comment_ends_with_any_line_end(comment, line_end):
+    sql = f"{comment}{line_end}COPY orders_pw FROM 's3://b/k' SECRET_ACCESS_KEY 'hunter22'"
+    assert Masker(["orders_pw"]).sql(sql) == sql.replace("hunter22", "***")

@@ -7,14 +7,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
-from catalog_core import search_path
+from catalog_core import search_path, sql
 from catalog_core.addresses import without_credentials
 from catalog_core.model.notices import UnreadableError, notice
 from catalog_core.model.records import RunSql, SqlScript, SqlTarget
 from catalog_core.model.systems import System
 from catalog_core.partial_names import UNKNOWN, is_known, on_host, unnamed
 from catalog_core.sources.commands.calls import OPERAND, Call, Finding, options_in
-from catalog_core.sources.sql_variables import with_hive_variables, with_psql_variables
 
 Given = dict[str, list[str]]
 """The values of a call's options, by role."""
@@ -25,23 +24,6 @@ _CONNINFO = {"host": "host", "hostaddr": "host", "port": "port", "dbname": "data
 _CONNINFO |= {"options": "options"}
 _METASTORE = re.compile(r"(?:spark\.(?:hadoop\.)?)?hive\.metastore\.uris=(.+)")
 _CATALOG = re.compile(r"spark\.sql\.defaultCatalog=(?!spark_catalog\Z)")
-_RECONNECTS = re.compile(r"(?:^|;)[ \t]*(?:\\c|\\connect|\\r|!connect|connect(?!\s+by)|\.open)[ \t]", re.I | re.M)
-_OWN_LINES = {
-    system: re.compile(rf"^[ \t]*{sign}(?P<word>[A-Za-z]+)(?P<rest>.*)", re.MULTILINE)
-    for system, sign in {"postgres": r"\\", "sqlite": r"\.", "hive": "!"}.items()
-}
-_COSMETIC = {"timing", "set", "pset", "echo", "encoding", "a", "t", "x", "q", "quit", "exit", "outputformat"}
-_COSMETIC |= {"mode", "header", "headers", "separator", "nullvalue", "timeout", "bail"}
-# In MySQL's client these need no semicolon. `USE INDEX` is a hint within a query.
-_MYSQL_USE = re.compile(
-    r"^[ \t]*(?:use|\\u)[ \t]+(?!index\b|key\b)(`[^`\n]+`|[\w$-]+)(?=[ \t]*(?:$|;|\r|#|-- ))", re.I | re.M
-)
-_INCLUDES = re.compile(
-    r"(?:^|(?<=;))[ \t]*(?:source|\\\.|\\ir?|\\include(?:_relative)?|!run)"
-    r"[ \t]+[^\s;./]{0,250}[./][^\s;]{1,1000}[ \t]*(?:;|\r?$)",
-    re.I | re.M,
-)
-_LEAVES = re.compile(r"(?<=;)\s{0,80}(?:exit|quit)[\s;]*\Z", re.IGNORECASE)
 _MAX_ADDRESS_LENGTH = 1_000
 
 
@@ -91,16 +73,17 @@ class Client:
         if given["options"] and (schemas := search_path.in_options(given["options"][-1])):
             path = search_path.as_sql(schemas) if search_path.are_known(schemas) else UNKNOWN
             selected.append(f"SET search_path TO {path};")
+        variables, settings = (dict(pair.partition("=")[::2] for pair in given[r]) for r in ("variable", "setting"))
         for position, text in enumerate(texts, start=1):
             if text.strip(" \n;") == UNKNOWN:
                 yield notice("client_sql_at_runtime", program=call.program)
                 selected += [self._lost] * (position < len(texts))
-            elif moves := _RECONNECTS.search(text):
-                selected.append(self._filled(text[: moves.start()], given))
+                continue
+            script = sql.read_client_script(text, target.dialect, variables, settings, after_include=self._lost)
+            selected.append(script.sql)
+            if script.connects_elsewhere:
                 yield notice("client_reconnects", program=call.program)
                 break
-            else:
-                selected.append(self._filled(text, given))
         if selected:
             yield RunSql(SqlScript(target, tuple(selected)))
 
@@ -163,26 +146,6 @@ class Client:
         catalog, _, schema = path.partition("/")
         database = UNKNOWN if last["stray"] else last["database"] or catalog or last["unknown"]
         return SqlTarget(namespace, dialect, database[:250] or None, (last["schema"] or schema)[:250] or None)
-
-    def _filled(self, text: str, given: Given) -> str:
-        variables, settings = (dict(pair.partition("=")[::2] for pair in given[r]) for r in ("variable", "setting"))
-        if self.system.name == "hive":
-            text = with_hive_variables(text, variables, settings)
-        elif self.system.name == "postgres":
-            text = with_psql_variables(text, variables)
-        elif self.system.name == "mysql":
-            text = _MYSQL_USE.sub(r"USE \1;", text)
-        # A file that the SQL itself names is not read, and may choose another database.
-        text = _INCLUDES.sub(lambda line: f"{line[0].rstrip().rstrip(';')};\n{self._lost}", text)
-        own_line = _OWN_LINES.get(self.system.name)
-        return _LEAVES.sub("", own_line.sub(_as_statement, text) if own_line else text)
-
-
-def _as_statement(line: re.Match[str]) -> str:
-    """A line that is meant for the client ends with no semicolon, and would swallow the next statement."""
-    if line["word"] in _COSMETIC:
-        return ""
-    return f"COPY{line['rest']};" if line["word"].lower() == "copy" else f"{line[0]};"
 
 
 def _spread_connection_string(given: Given) -> None:

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
+from catalog_core.sql.columns.rows import Field, Rows
 from catalog_core.sql.cursor import Cursor
 from catalog_core.sql.lexer import to_text
-from catalog_core.sql.model import ColumnChange, Table
+from catalog_core.sql.model import STAR, ColumnChange, Table
+from catalog_core.sql.readers.declarations import read_column_list
 
 _NOT_COLUMNS = (
     *("CONSTRAINT", "PRIMARY KEY", "FOREIGN KEY", "UNIQUE", "CHECK", "INDEX", "KEY", "PARTITION", "PROJECTION"),
@@ -20,6 +22,17 @@ _VERBS = ("ADD", "ALTER", "CHANGE", "DROP", "MODIFY", "RENAME", "SET")
 
 def read_column_changes(cursor: Cursor, table: Table) -> Iterator[ColumnChange]:
     """From just after the table's name."""
+    for verb, action, _ in _column_actions(cursor):
+        yield from _changes(verb, action, table)
+
+
+def read_named_columns(cursor: Cursor) -> list[str]:
+    """The columns that must be there for it to run. From just after the table's name."""
+    return [action.token().name for verb, action, optional in _column_actions(cursor) if verb != "ADD" and not optional]
+
+
+def _column_actions(cursor: Cursor) -> Iterator[tuple[str, Cursor, bool]]:
+    """Each verb, with a cursor at its column's name, and whether it has an `IF EXISTS`."""
     verb, is_column = None, False
     for action in cursor.items():
         # Some dialects give the verb only once: `DROP COLUMN a, b`.
@@ -29,12 +42,13 @@ def read_column_changes(cursor: Cursor, table: Table) -> Iterator[ColumnChange]:
         elif action.at(*_VERBS) or not (is_bare_name or cursor.dialect.family in ("snowflake", "tsql")):
             verb = action.accept(*_VERBS)
             is_column = bool(action.accept("COLUMNS", "COLUMN")) or not action.at(*_NOT_COLUMNS)
-        action.accept("IF EXISTS", "IF NOT EXISTS")
+        optional = bool(action.accept("IF EXISTS", "IF NOT EXISTS"))
         if verb == "RENAME" and "TO" not in (action.peek(1), action.peek(3)):  # It is the table that is renamed.
             continue
         if is_column and verb and verb != "SET":
             for one in action.group().items() if action.at("(") else [action]:
-                yield from _changes(verb, one, table) if one.token().kind in ("word", "quoted") else ()
+                if one.token().kind in ("word", "quoted"):
+                    yield verb, one, optional
 
 
 def _changes(verb: str, cursor: Cursor, table: Table) -> Iterator[ColumnChange]:
@@ -52,3 +66,25 @@ def _changes(verb: str, cursor: Cursor, table: Table) -> Iterator[ColumnChange]:
         yield ColumnChange(table, column, "renamed", new)
     elif cursor.accept("SET DATA TYPE", "TYPE") or not cursor.at(*_NOT_TYPES, ";"):
         yield ColumnChange(table, column, "retyped", to_text(cursor.until(*_AFTER_TYPE)))
+
+
+def alter_columns(cursor: Cursor, rows: Rows) -> Rows:
+    """What the actions of an `ALTER TABLE` make of its columns."""
+    adding = False
+    for action in cursor.fork().items():
+        if action.accept("RENAME COLUMN", "CHANGE COLUMN", "CHANGE", "RENAME"):
+            old = action.take().name
+            action.accept("TO")
+            rows = rows.substituted(old, Field(action.take().name, rows.find(old)))
+        elif action.accept("DROP COLUMN IF EXISTS", "DROP COLUMNS", "DROP COLUMN", "DROP"):
+            rows = rows.without({name.lower() for name in action.column_list() or [action.take().name]})
+        elif verb := action.accept("ADD COLUMNS", "ADD COLUMN", "ADD", "REPLACE COLUMNS") or (adding and "ADD"):
+            adding = cursor.dialect.family in ("snowflake", "tsql")  # They need the word only once.
+            action.accept("IF NOT EXISTS")
+            if not action.at("PARTITION", "INDEX", "KEY"):
+                added = read_column_list(action.group() if action.at("(") else action.fork())
+                kept = () if verb == "REPLACE COLUMNS" else rows.without({name.lower() for name, _ in added}).fields
+                rows = Rows((*kept, *(Field(name) for name, _ in added)), rows.filters)
+        if action.seek("FIRST", "AFTER"):
+            rows = Rows((Field(STAR), *rows.fields, Field(STAR)), rows.filters)  # Their order is no longer known.
+    return rows

@@ -5,14 +5,13 @@ from dataclasses import replace
 from catalog_core.sql.columns.memory import emptied
 from catalog_core.sql.columns.rows import Rows, stack_by_name
 from catalog_core.sql.cursor import Cursor
-from catalog_core.sql.drafts import Draft
 from catalog_core.sql.lexer import words
-from catalog_core.sql.limits import SYNTAX, UNSUPPORTED, UnreadableError
 from catalog_core.sql.model import Creation, File, Name, Statement, WriteMode
 from catalog_core.sql.names import UNKNOWN, New, Temporary
+from catalog_core.sql.problems import SYNTAX, UNKNOWN_QUERY, UNSUPPORTED, UnreadableError
 from catalog_core.sql.readers.declarations import Declared, declared_rows, read_declared_columns
 from catalog_core.sql.readers.queries import read_table, try_query, unread, untraced, write_to
-from catalog_core.sql.session import Session
+from catalog_core.sql.session import Draft, Session
 
 _ROWLESS_OBJECTS = (
     *("INDEX", "SCHEMA", "DATABASE", "CATALOG", "SEQUENCE", "TYPE", "DOMAIN", "EXTENSION", "STATISTICS", "TABLESPACE"),
@@ -49,6 +48,7 @@ def read_create(cursor: Cursor, session: Session) -> Statement:
     is_temporary = bool(modifiers & _TEMPORARY)
 
     mode: WriteMode = "overwrite"
+    has_no_rows = False
     if query and "RECURSIVE" in modifiers:
         contents = try_query(_as_recursive_cte(target, columns, _trim(query)))
     elif query:
@@ -58,14 +58,14 @@ def read_create(cursor: Cursor, session: Session) -> Statement:
     elif source := _find_cloned(options.fork()):
         contents = read_table(source, cursor)
     elif cursor.seek(f"AS {UNKNOWN.upper()}", f"AS ( {UNKNOWN.upper()}", "AS EXECUTE", "AS %S"):
-        contents = unread("takes its rows from a query that is not known")
+        contents = unread(UNKNOWN_QUERY)
     elif kind == "VIEW" and cursor.seek("AS"):
         contents = unread(SYNTAX)
     elif files and (is_temporary or kind == "VIEW"):  # It is only a name for the files.
         contents = read_table(files[0], cursor)
     else:
         mode = "overwrite" if "REPLACE" in modifiers or kind == "VIEW" else "define"
-        model = _find_model(options)
+        has_no_rows, model = kind == "TABLE", _find_model(options)
         contents = _structure_of(read_table(model, cursor), is_temporary) if model else untraced()
 
     rows = (
@@ -80,7 +80,6 @@ def read_create(cursor: Cursor, session: Session) -> Statement:
         return write_to(target, mode, contents)
     table = (Temporary if is_temporary else New)(target.parts, target.quoted)
     certain = not if_absent and not modifiers & {"REPLACE", "ALTER", "REFRESH"}
-    creation = Creation(table, columns, next(iter(files), None), certain)
     # A table over files or another system's data starts with the rows that are there.
     is_own = not files and not modifiers & _OVER_OTHER_DATA and not options.fork().seek("USING JDBC", "STORED BY")
     clears = (
@@ -88,6 +87,7 @@ def read_create(cursor: Cursor, session: Session) -> Statement:
         and not if_absent
         and (is_own or (bool(query) and not files))
     )
+    creation = Creation(table, columns, next(iter(files), None), certain, empty=has_no_rows and clears)
     draft = write_to(table, mode, contents, repeatable=not certain, clears=clears)
     return replace(draft, creates=(creation,))
 

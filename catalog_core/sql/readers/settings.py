@@ -4,13 +4,12 @@ from dataclasses import replace
 
 from catalog_core import search_path
 from catalog_core.sql.cursor import Cursor
-from catalog_core.sql.drafts import HARMLESS
 from catalog_core.sql.lexer import to_text
 from catalog_core.sql.limits import MAX_VALUE_LENGTH
 from catalog_core.sql.model import Statement
 from catalog_core.sql.names import UNKNOWN, cut, table_from_text
 from catalog_core.sql.readers.procedural import read_subqueries
-from catalog_core.sql.session import Namespace, Session
+from catalog_core.sql.session import HARMLESS, Namespace, Session
 
 _OUTLASTING = {"GLOBAL", "PERSIST", "PERSIST_ONLY", "PASSWORD", "CLUSTER", "TAG", "STATEMENT", "ROWCOUNT"}
 
@@ -93,10 +92,10 @@ def read_reset(cursor: Cursor, session: Session) -> Statement:
 def read_transaction_control(cursor: Cursor, session: Session) -> Statement:
     if cursor.at("BEGIN", "START TRANSACTION"):
         return Statement(control="begin", self_contained=True)
-    if cursor.at("COMMIT", "END"):
-        return Statement(control="commit", self_contained=cursor.peek(1) != "PREPARED")
     if cursor.at("START"):
         return Statement()
-    if cursor.seek("TO"):  # Going back to a savepoint leaves the transaction open.
-        return HARMLESS
+    if not cursor.fork().seek("TO"):  # Going back to a savepoint leaves the transaction open.
+        session.local_namespace = None
+    if cursor.at("COMMIT", "END"):
+        return Statement(control="commit", self_contained=cursor.peek(1) != "PREPARED")
     return Statement(control="rollback", self_contained=True)
