@@ -9,14 +9,14 @@ from typing import Literal, get_args
 
 from msgspec import Struct
 
-from catalog_core.model.notices import of_catalog, of_check, of_sql
+from catalog_core.model.notices import of_catalog, of_check, of_endings, of_sql
 from catalog_core.model.notices.kinds import Conclusion, Kind
 
 __all__ = ["KINDS", "Conclusion", "Language", "Notice", "doubting", "listed", "notice"]
 
 Language = Literal["en", "zh"]
 
-KINDS: dict[str, Kind] = of_catalog.KINDS | of_check.KINDS | of_sql.KINDS
+KINDS: dict[str, Kind] = of_catalog.KINDS | of_check.KINDS | of_endings.KINDS | of_sql.KINDS
 
 _COMMA = {"en": ", ", "zh": "、"}
 
