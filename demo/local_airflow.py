@@ -22,6 +22,7 @@ T = TypeVar("T")
 USER = "admin"
 
 _COMPONENTS = (["api-server"], ["dag-processor"], ["scheduler", "--skip-serve-logs"])
+_TRIES = 10
 
 
 def free_port(preferred: int = 0) -> int:
@@ -43,6 +44,22 @@ def wait_for(what: str, check: Callable[[], T | None], seconds: float = 240) -> 
     raise TimeoutError(f"Waited {seconds:.0f} seconds for {what}.")
 
 
+class _Insistent(httpx.HTTPTransport):
+    """Sends a request again when Airflow's own API answers it with a 500. One from Runchain is never hidden.
+
+    Airflow commits its audit entry on the event loop, which another request that holds SQLite's lock needs in order to
+    finish. So of two writes at once, one can wait out SQLite's five seconds, and fail before it has changed anything.
+    """
+
+    def handle_request(self, request: httpx.Request) -> httpx.Response:
+        for _ in range(_TRIES - 1):
+            reply = super().handle_request(request)
+            if reply.status_code != 500 or "/runchain/" in request.url.path:
+                return reply
+            reply.close()
+        return super().handle_request(request)
+
+
 class LocalAirflow:
     def __init__(
         self,
@@ -59,7 +76,7 @@ class LocalAirflow:
         self.home = home
         self.url = f"http://127.0.0.1:{port}{base_path}"
         self.password = secrets.token_urlsafe(9)
-        self.api = httpx.Client(base_url=self.url, timeout=60, trust_env=False)
+        self.api = httpx.Client(base_url=self.url, timeout=60, trust_env=False, transport=_Insistent())
         self._programs = programs
         self._components = [*_COMPONENTS, *([["triggerer", "--skip-serve-logs"]] if triggerer else [])]
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
@@ -144,11 +161,14 @@ class LocalAirflow:
         return all(health[part]["status"] == "healthy" for part in ("scheduler", "dag_processor"))
 
     def _start(self, arguments: list[str], variables: Mapping[str, str] | None = None) -> subprocess.Popen[bytes]:
+        # The others must outlast the API server's five seconds: see `_Insistent`. Waiting longer would not help it.
+        patient = {"AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": f"sqlite:///{self.home.resolve()}/airflow.db?timeout=60"}
+        defaults = {} if arguments[0] == "api-server" else patient
         with (self.home / f"{arguments[0]}.log").open("ab") as log:
             # In a session of its own, so that Ctrl-C reaches only us, and we stop it in order.
             process = self._processes[arguments[0]] = subprocess.Popen(
                 [self._programs / "airflow", *arguments],
-                env={**self.variables, **(variables or {})},
+                env={**defaults, **self.variables, **(variables or {})},
                 cwd=self.home,
                 stdin=subprocess.DEVNULL,
                 stdout=log,

@@ -86,7 +86,9 @@ def lose_heartbeat(airflow, run_id):
 INTERVENTIONS = {
     "marked_success": lambda airflow, id: mark(airflow, OUTSIDE, id, "stuck", "success"),
     "marked_failed": lambda airflow, id: mark(airflow, OUTSIDE, id, "stuck", "failed"),
-    "run_marked": lambda airflow, id: airflow.api.patch(path_of(OUTSIDE, id), json={"state": "failed"}),
+    "run_marked": lambda airflow, id: airflow.api.patch(
+        path_of(OUTSIDE, id), json={"state": "failed"}
+    ).raise_for_status(),
     "cleared": lambda airflow, id: clear(airflow, OUTSIDE, id, "stuck"),
     "silent": lose_heartbeat,
     "run_timed_out": lambda airflow, id: backdate(airflow, "dag_run", "start_date", id),
