@@ -14,6 +14,7 @@ from catalog_core.settings import Settings, load_settings
 URL_PREFIX = "/runchain"
 TOKEN_VARIABLE = "runchain_ingest_token"
 """With `token` in its name, Airflow hides its value."""
+DEPLOYMENT_VARIABLE = "runchain_deployment"
 
 
 def option(section: str, key: str) -> str:

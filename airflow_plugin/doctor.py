@@ -4,21 +4,21 @@ import os
 import re
 import tempfile
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from importlib.util import find_spec
-from typing import Any
 
-from airflow.models import Variable
-from airflow.models.dagcode import DagCode
-from airflow.models.errors import ParseImportError
-from airflow.utils.session import create_session
-from sqlalchemy import func, select
-
-from airflow_plugin import compat, config
+from airflow_plugin import config
 from airflow_plugin.capture.delivery import Courier
 from airflow_plugin.capture.spool import Spool
+from airflow_plugin.compat import dag_code, installation
+from airflow_plugin.compat.database import AirflowDatabase
+from airflow_plugin.server.deployment import STOPPED_AFTER
 from catalog_core.answers.models.upkeep import Diagnosis, Finding
-from catalog_core.errors import RunchainError
+from catalog_core.errors import DatabaseUnavailableError, InvalidInputError, RunchainError
 from catalog_core.model.records import FORMAT_VERSION, Delivery
+from catalog_core.store import deployments
+from catalog_core.store.database import Database
+from catalog_core.times import now
 from catalog_core.upkeep.checks import check_catalog, verdict
 
 Check = Callable[[], Iterator[Finding]]
@@ -38,7 +38,7 @@ def diagnose(*, on_worker: bool) -> Diagnosis:
     checks: dict[str, Check] = {"delivery": _delivery, "spool": _spool, "openlineage": _openlineage, "spark": _spark}
     if not on_worker:
         findings += check_catalog(config.settings())
-        checks |= {"url": _url_prefix, "triggers": _end_from_trigger, "roles": _roles}
+        checks |= {"url": _url_prefix, "triggers": _end_from_trigger, "roles": _roles, "deployments": _deployments}
     for name, check in checks.items():
         try:
             findings += check()
@@ -53,7 +53,7 @@ def _delivery() -> Iterator[Finding]:
     settings, trouble = config.settings(), None
     if not settings.enabled:
         return
-    token = settings.ingest_token or Variable.get(config.TOKEN_VARIABLE, default_var=None)
+    token = settings.ingest_token or AirflowDatabase().find_variable(config.TOKEN_VARIABLE)
     try:
         courier = Courier(config.ingest_url(), token, _PATIENCE_SECONDS, Spool(settings.spool_dir), config.ca_file())
         courier.post(Delivery(FORMAT_VERSION))
@@ -84,11 +84,8 @@ def _openlineage() -> Iterator[Finding]:
         trouble, fix = "The provider is not installed.", "Install airflow-runchain[airflow]."
     elif _is_true("disabled") or os.environ.get("OPENLINEAGE_DISABLED", "").lower() in _TRUE:
         trouble, fix = "The provider is disabled.", "Unset [openlineage] disabled, to record what operators report."
-    elif config.settings().enabled:
-        from airflow.providers.openlineage.conf import is_disabled
-
-        if is_disabled():
-            trouble, fix = "The provider has no transport, and so is off.", "Set enable_openlineage to True."
+    elif config.settings().enabled and installation.is_openlineage_off():
+        trouble, fix = "The provider has no transport, and so is off.", "Set enable_openlineage to True."
     yield verdict("openlineage", "The provider can report to Runchain.", trouble, fix, grave=False)
 
 
@@ -106,16 +103,12 @@ def _spark() -> Iterator[Finding]:
 
 
 def _url_prefix() -> Iterator[Finding]:
-    from airflow.plugins_manager import get_plugin_info
-
     def covers(prefix: str) -> bool:
         return f"{config.URL_PREFIX}/".startswith(f"{prefix.rstrip('/')}/")
 
-    rivals = [
-        str(plugin["name"])
-        for plugin in get_plugin_info(["fastapi_apps"])
-        if plugin["name"] != "runchain" and any(covers(app.get("url_prefix") or "") for app in plugin["fastapi_apps"])
-    ]
+    rivals = sorted(
+        {name for name, prefix in installation.list_url_prefixes() if name != "runchain" and covers(prefix)}
+    )
     yield verdict(
         "url",
         f"Runchain is served under {config.base_path()}{config.URL_PREFIX}.",
@@ -126,18 +119,13 @@ def _url_prefix() -> Iterator[Finding]:
 
 def _end_from_trigger() -> Iterator[Finding]:
     """Airflow does not publish this attribute, so it is sought in import errors and in the text of DAG files."""
-    word = "%end_from_trigger%"
-    with create_session() as session:
-        broken = set(session.scalars(select(ParseImportError.filename).where(ParseImportError.stacktrace.like(word))))
-        latest = select(DagCode.dag_id, func.max(DagCode.last_updated).label("at")).group_by(DagCode.dag_id).subquery()
-        current = select(DagCode.fileloc, DagCode.source_code).where(
-            DagCode.dag_id == latest.c.dag_id, DagCode.last_updated == latest.c.at, DagCode.source_code.like(word)
-        )
-        files = broken | {path for path, source in session.execute(current) if _ENDS_FROM_TRIGGER.search(source)}
+    word = "end_from_trigger"
+    setting_it = {path for path, text in dag_code.list_texts_with(word).items() if _ENDS_FROM_TRIGGER.search(text)}
+    files = setting_it | installation.list_files_broken_by(word)
     yield verdict(
         "triggers",
         "No DAG file sets end_from_trigger.",
-        f"Airflow refuses end_from_trigger with any listener: {', '.join(sorted(map(str, files)))}." if files else None,
+        f"Airflow refuses end_from_trigger with any listener: {', '.join(sorted(files))}." if files else None,
         "Set end_from_trigger=False in those files.",
     )
 
@@ -145,15 +133,10 @@ def _end_from_trigger() -> Iterator[Finding]:
 def _roles() -> Iterator[Finding]:
     if not config.option("core", "auth_manager").endswith("FabAuthManager"):
         return
-
-    def can_read(role: Any, resource: str) -> bool:
-        return any(p.action.name == "can_read" and p.resource.name == resource for p in role.permissions)
-
-    with create_session() as session:
-        roles = session.scalars(select(compat.fab_role_model())).unique()
-        blind = sorted(
-            role.name for role in roles if can_read(role, "Task Instances") and not can_read(role, "Plugins")
-        )
+    roles = installation.list_readable_by_role()
+    blind = sorted(
+        role for role, readable in roles.items() if "Task Instances" in readable and "Plugins" not in readable
+    )
     yield verdict(
         "roles",
         "Every role that sees tasks sees the tab.",
@@ -161,6 +144,27 @@ def _roles() -> Iterator[Finding]:
         "Run `airflow roles add-perms ROLE -a can_read -r Plugins`.",
         grave=False,
     )
+
+
+def _deployments() -> Iterator[Finding]:
+    """Look among the deployments that are running for one that this one cannot be told from."""
+    settings = config.settings()
+    try:
+        with closing(Database(settings.database_url)) as database, database.reading() as connection:
+            last_seen = deployments.list_last_seen(connection)
+    except (DatabaseUnavailableError, InvalidInputError):
+        return  # The check of the database has said so.
+    id = AirflowDatabase().find_variable(config.DEPLOYMENT_VARIABLE)
+    own = deployments.Publisher(id, settings.environment, config.job_namespace())
+    others = [other for other, at in last_seen.items() if other != own and now() - at < STOPPED_AFTER]
+    trouble, fix = None, ""
+    if any(other.deployment == id for other in others):
+        trouble = "An API server has this deployment's id, and another environment or namespace."
+        fix = f"Configure them alike. In a copy of another Airflow, change the Variable {config.DEPLOYMENT_VARIABLE}."
+    elif any(map(own.names_jobs_as, others)):
+        trouble = f"Another deployment has the namespace {own.namespace}, so DAGs with the same id are the same jobs."
+        fix = "Give each its own [openlineage] namespace."
+    yield verdict("deployments", "No other deployment names its jobs as this one does.", trouble, fix, grave=False)
 
 
 def _is_true(key: str) -> bool:

@@ -7,8 +7,7 @@ import os
 import sys
 from pathlib import Path
 
-from airflow.dag_processing.dagbag import DagBag
-
+from airflow_plugin import compat
 from airflow_plugin.capture.parsed import whole_arguments
 from airflow_plugin.server.task_design import Reached, design_of
 from catalog_core.check.proposals import Proposal, ProposedTask
@@ -21,7 +20,7 @@ def propose(path: Path) -> Proposal:
     os.environ["AIRFLOW__CORE__LOAD_EXAMPLES"] = "False"
     root = path if path.is_dir() else path.parent
     sys.path.append(str(root))
-    bag, masker = DagBag(path, bundle_path=root), Masker()
+    bag, masker = compat.parse_dags(path, root), Masker()
 
     def by_id(conn_id: str) -> Reached:
         return Reached(SqlTarget("", connection=conn_id))

@@ -5,10 +5,12 @@ commands name.
 """
 
 import time
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from airflow.sdk import Variable
 
 from airflow_plugin import compat, config
 from airflow_plugin.arguments import (
@@ -38,12 +40,19 @@ def pass_on(dag: Any) -> None:
         return
     masker = Masker(*compat.known_secrets())
     tasks = {task.task_id: whole_arguments(task, masker) for task in unpublished}
-    marker = config.settings().spool_dir.with_name("parsed") / digest_of(dag.dag_id.encode())
+    parsed = ParsedDag(dag.dag_id, tasks, _deployment())
+    marker = config.settings().spool_dir.with_name("parsed") / digest_of(canonical([parsed.deployment, dag.dag_id]))
     digest = digest_of(canonical(tasks))
     if not _was_sent(marker, digest):
-        make_courier(ingest_token()).post(Delivery(FORMAT_VERSION, parsed=[ParsedDag(dag.dag_id, tasks)]))
+        make_courier(ingest_token()).post(Delivery(FORMAT_VERSION, parsed=[parsed]))
         marker.parent.mkdir(parents=True, exist_ok=True)
         marker.write_text(digest)
+
+
+@cache
+def _deployment() -> str | None:
+    """Each file is parsed in a process of its own, so this is asked once for each parse."""
+    return Variable.get(config.DEPLOYMENT_VARIABLE, default=None) or None
 
 
 def _is_partly_lost(task: Any, arguments: Arguments, limit: int) -> bool:

@@ -35,7 +35,7 @@ class HookWatch:
 
     def install(self) -> None:
         """Hooks are watched as they are made, since importing their module only to wrap it would slow every task."""
-        from airflow.sdk.bases.hook import BaseHook
+        from airflow.sdk import BaseHook
 
         observe(BaseHook, "__init__", self._making, self._log.gaps)
 

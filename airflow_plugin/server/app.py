@@ -11,13 +11,20 @@ from fastapi.responses import FileResponse
 
 from airflow_plugin import config
 from airflow_plugin.capture.spool import Spool
-from airflow_plugin.server.auth import by_airflow_login
+from airflow_plugin.compat.database import AirflowDatabase
+from airflow_plugin.server.auth import Login
+from airflow_plugin.server.connections import Connections
+from airflow_plugin.server.dag_scan import DagScan, scan_code
+from airflow_plugin.server.deployment import CHECK_IN_SECONDS, Deployment
+from airflow_plugin.server.history import HistoryImport
 from airflow_plugin.server.hosts import HostCheck
-from airflow_plugin.server.token import IngestToken
+from airflow_plugin.server.opened_tabs import OpenedTabs
+from airflow_plugin.server.reconciler import Reconciler
 from catalog_core.api.app import create_app
 from catalog_core.api.auth import WORKER
 from catalog_core.api.bodies import decode_delivery, gunzip
 from catalog_core.catalog import Catalog
+from catalog_core.curation.planning import Planner
 from catalog_core.errors import InvalidInputError
 from catalog_core.ingest.background import Chore
 
@@ -28,41 +35,44 @@ _BUNDLE = Path(__file__).parents[1] / "static" / "runchain.js"
 
 def create_mounted_app() -> FastAPI:
     """Every API worker and replica does all of this. What they repeat of each other's work is dropped as duplicate."""
-    catalog, token = Catalog(config.settings()), IngestToken()
-    authenticate = by_airflow_login(catalog.settings, token)
-    chores = [Chore("ingest token", token.refresh, interval=30)]
+    catalog, airflow, namespace = Catalog(config.settings()), AirflowDatabase(), config.job_namespace()
+    login = Login(catalog.settings, airflow)
+    deployment = Deployment(catalog, airflow, namespace, config.DEPLOYMENT_VARIABLE)
+    catch_up = None
+    chores = [
+        Chore("ingest token", login.refresh_ingest_token, interval=30),
+        Chore("check-in", deployment.check_in, CHECK_IN_SECONDS),
+    ]
     with _feature("code scan"):
-        from airflow_plugin.server.code_scan import scan_code
+        from airflow_plugin.compat.dag_code import list_stored_since
 
-        chores.append(Chore("code scan", partial(scan_code, catalog.database), interval=10))
+        chores.append(Chore("code scan", partial(scan_code, deployment, list_stored_since), interval=10))
     with _feature("DAG scan"):
-        from airflow_plugin.server.dag_scan import DagScan
+        from airflow_plugin.compat.dags import PublishedDags
 
-        chores.append(Chore("DAG scan", DagScan(catalog).scan, interval=5))
+        chores.append(Chore("DAG scan", DagScan(deployment, PublishedDags()).scan, interval=5))
     with _feature("reconciler"):
-        from airflow_plugin.server.history import HistoryImport
-        from airflow_plugin.server.opened_tabs import reconciling_first
-        from airflow_plugin.server.reconciler import Reconciler
+        from airflow_plugin.compat.attempts import AirflowAttempts
 
-        reconciler = Reconciler(catalog)
+        attempts = AirflowAttempts()
+        reconciler = Reconciler(deployment, attempts)
         chores.append(Chore("reconciler", reconciler.reconcile, interval=5))
-        chores.append(Chore("history import", HistoryImport(catalog, reconciler).advance, interval=1))
-        authenticate = reconciling_first(authenticate, catalog, reconciler)
+        chores.append(Chore("history import", HistoryImport(deployment, attempts, reconciler).advance, interval=1))
+        catch_up = OpenedTabs(catalog, reconciler).catch_up
     if catalog.settings.read_logs:
         with _feature("log reader"):
             from airflow_plugin.server.task_logs import TaskLogs
 
             chores.append(Chore("log reader", TaskLogs(catalog).read, interval=3))
     if catalog.settings.explain_connections:
-        with _feature("plan collector"):
-            from airflow_plugin.server.plans import planning
-
-            chores.append(planning(catalog))
+        find_server = Connections(deployment).find_server_to_explain
+        planner = Planner(catalog.database, catalog.intake, namespace, find_server, deployment.own_attempts)
+        chores.append(Chore("planner", planner.plan, interval=60))
     if catalog.database.is_sqlite:
         chores.append(Chore("host check", HostCheck(catalog.database).take_turn, interval=30))
     if not catalog.settings.ingest_url:
         chores.append(Chore("spool", partial(_drain_spool, catalog), interval=2))
-    app = create_app(catalog, authenticate, chores)
+    app = create_app(catalog, login.authenticate, chores, catch_up=catch_up)
 
     @app.get("/static/runchain.js", include_in_schema=False)
     def get_bundle() -> FileResponse:

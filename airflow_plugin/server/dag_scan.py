@@ -1,119 +1,171 @@
-"""Notice published DAGs, and report each task whose design has changed, whether or not it ever runs."""
+"""Notice published DAGs, and report each task whose design has changed, whether or not it ever runs.
+
+Deployments with one environment and namespace give a DAG's tasks the same names. Such a job has the design that was
+published last, and is removed once none of them has it.
+"""
+
+from __future__ import annotations
 
 import logging
-from datetime import datetime
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING, Any
 
-import msgspec
-from airflow.models import DagModel
-from airflow.models.dag_version import DagVersion
-from airflow.models.serialized_dag import SerializedDagModel
-from airflow.utils.session import create_session
-from msgspec import Struct
-from sqlalchemy import and_, func, or_, select
+from msgspec.structs import replace
 from sqlalchemy.exc import SQLAlchemyError
 
-from airflow_plugin import config
 from airflow_plugin.server.connections import Connections
+from airflow_plugin.server.deployment import Deployment
 from airflow_plugin.server.task_design import Reached, aspects_of, design_of
-from catalog_core.catalog import Catalog
 from catalog_core.content import canonical, digest_of
 from catalog_core.errors import UnavailableError
 from catalog_core.model.records import JobRef, JobReport
-from catalog_core.store import memos, parsed_dags
+from catalog_core.store import dag_files, deployments, parsed_dags
+from catalog_core.store.dag_files import DagFile
+from catalog_core.store.deployments import Publisher, ScannedDag
 from catalog_core.times import EPOCH, now
+
+if TYPE_CHECKING:
+    from airflow_plugin.compat.dags import PublishedDags
 
 log = logging.getLogger(__name__)
 
-_MEMO_PREFIX = "dag_scan/"
 _DAGS_PER_TURN = 20
+# Airflow's rows are stamped before they are committed.
+_OVERLAP = timedelta(minutes=5)
 
 
-class _Scanned(Struct):
-    """What was last reported of a DAG. Tasks and connections are digests, by their ids."""
+@dataclass
+class _Dag:
+    """One DAG, as this deployment and others last reported it under the same names."""
 
-    dag_hash: str | None = None
-    parsed: str | None = None
-    at: datetime = EPOCH
-    tasks: dict[str, str] = {}
-    connections: dict[str, str] = {}
+    id: str
+    publisher: Publisher
+    last: ScannedDag
+    others: dict[str, ScannedDag]
+    """By deployment."""
+    neighbours: set[str]
+    """The deployments that still have a say."""
+
+    def held_elsewhere(self, task_id: str) -> set[str]:
+        """The digests of the task's design, in the neighbours that have it."""
+        holders = (dag for deployment, dag in self.others.items() if deployment in self.neighbours)
+        return {dag.tasks[task_id] for dag in holders if task_id in dag.tasks}
+
+    def is_news(self, task_id: str, digest: str) -> bool:
+        if task_id in self.last.tasks:
+            return digest != self.last.tasks[task_id]
+        return self.held_elsewhere(task_id) != {digest}
 
 
 class DagScan:
-    def __init__(self, catalog: Catalog) -> None:
-        self._catalog = catalog
-        self._connections = Connections(catalog.database)
+    def __init__(self, deployment: Deployment, dags: PublishedDags) -> None:
+        self._deployment = deployment
+        self._catalog = deployment.catalog
+        self._dags = dags
+        self._connections = Connections(deployment)
 
     def scan(self) -> bool:
         """Report a few changed DAGs, and say whether more are waiting."""
+        own = self._deployment.publisher
         with self._catalog.database.reading() as connection:
-            stored, parsed = memos.list_under(connection, _MEMO_PREFIX), parsed_dags.list_digests(connection)
-        scanned = {dag_id: msgspec.json.decode(text, type=_Scanned) for dag_id, text in stored.items()}
-        published = _published_dags()
-        due = []
-        for dag_id in sorted(published.keys() | scanned.keys()):
-            last, (dag_hash, at) = scanned.get(dag_id, _Scanned()), published.get(dag_id, (None, EPOCH))
-            has_moved = any(self._target(id) != was for id, was in last.connections.items())
-            if has_moved or (dag_hash, parsed.get(dag_id)) != (last.dag_hash, last.parsed):
-                # Only a change that Airflow published has a time of its own.
-                due.append((dag_id, last, _Scanned(dag_hash, parsed.get(dag_id), at if at > last.at else now())))
-        for dag_id, last, current in due[:_DAGS_PER_TURN]:
-            self._report(dag_id, last, current)
+            parsed = parsed_dags.list_digests(connection, own.deployment)
+        due = list(self._due(own, self._dags.list_hashes(), parsed))
+        for former in self._deployment.list_former_names():
+            due += self._due(former, published={}, parsed={})
+        for dag, current in due[:_DAGS_PER_TURN]:
+            self._report(dag, current)
         return len(due) > _DAGS_PER_TURN
 
-    def _report(self, dag_id: str, last: _Scanned, current: _Scanned) -> None:
+    def _due(
+        self, publisher: Publisher, published: Mapping[str, tuple[str, datetime]], parsed: Mapping[str, str]
+    ) -> Iterator[tuple[_Dag, ScannedDag]]:
+        neighbours = self._deployment.list_neighbours(publisher)
+        with self._catalog.database.reading() as connection:
+            scanned = deployments.list_scanned(connection, publisher.environment, publisher.namespace)
+        reported = {dag_id for dag_id, by_deployment in scanned.items() if publisher.deployment in by_deployment}
+        for dag_id in sorted(published.keys() | reported):
+            others = scanned.get(dag_id, {})
+            last = others.pop(publisher.deployment, ScannedDag())
+            dag = _Dag(dag_id, publisher, last, others, neighbours)
+            dag_hash, at = published.get(dag_id, (None, EPOCH))
+            has_changed = (dag_hash, parsed.get(dag_id)) != (last.dag_hash, last.parsed)
+            has_moved = any(self._target(id) != was for id, was in last.connections.items())
+            if has_changed or has_moved or not all(map(dag.held_elsewhere, last.dropped)):
+                # Only a change that Airflow published has a time of its own, and it must follow the last report.
+                is_later = all(at > each.at for each in (last, *others.values()))
+                yield dag, ScannedDag(dag_hash, parsed.get(dag_id), at if is_later else now())
+
+    def _report(self, dag: _Dag, current: ScannedDag) -> None:
+        def report(task_id: str, **what: Any) -> JobReport:
+            job = JobRef.of_task(dag.publisher.namespace, dag.id, task_id)
+            return JobReport(collector="dag_scan", observed_at=current.at, job=job, **what)
+
+        tasks = self._read_tasks(dag, current)
+        gone = {*dag.last.tasks, *dag.last.dropped} - current.tasks.keys()
+        current.dropped = sorted(filter(dag.held_elsewhere, gone))
+        removed = gone.difference(current.dropped)
+        reports = [report(id, **what) for id, what in tasks.items() if dag.is_news(id, current.tasks[id])]
+        self._catalog.intake.accept_records([*reports, *(report(id, removed=True) for id in removed)], "DAG scan")
+        with self._catalog.database.appending() as connection:
+            deployments.save_scanned(connection, dag.id, {dag.publisher: current, **_amended(dag, gone, removed)})
+
+    def _read_tasks(self, dag: _Dag, current: ScannedDag) -> dict[str, dict[str, Any]]:
+        """Return what there is to report of each task, and fill in the digests of `current`."""
+
         def find_target(conn_id: str) -> Reached | None:
             current.connections[conn_id] = self._target(conn_id)
             return self._connections.find(conn_id)
 
-        def report(task_id: str, **what: Any) -> JobReport:
-            job = JobRef.of_task(config.job_namespace(), dag_id, task_id)
-            return JobReport(collector="dag_scan", observed_at=current.at, job=job, **what)
-
         with self._catalog.database.reading() as connection:
-            parsed = parsed_dags.load_tasks(connection, dag_id)
+            parsed = parsed_dags.load_tasks(connection, dag.publisher.deployment, dag.id)
         try:
             tasks = {
                 task.task_id: {
                     "aspects": aspects_of(task),
                     "design": design_of(task, parsed.get(task.task_id, {}), find_target),
                 }
-                for task in (_load_tasks(dag_id) if current.dag_hash else ())
+                for task in (self._dags.load_tasks(dag.id) if current.dag_hash else ())
             }
             current.tasks = {task_id: digest_of(canonical(what)) for task_id, what in tasks.items()}
         except (SQLAlchemyError, UnavailableError):
             raise
         except Exception:  # One unreadable DAG must not hold up the rest.
-            log.exception("Runchain cannot read DAG %s, and keeps what it last knew of it", dag_id)
-            tasks, current.tasks = {}, last.tasks
-        reports = [report(id, **what) for id, what in tasks.items() if current.tasks[id] != last.tasks.get(id)]
-        reports += [report(id, removed=True) for id in last.tasks.keys() - current.tasks.keys()]
-        self._catalog.intake.accept_records(reports, "DAG scan")
-        with self._catalog.database.appending() as connection:
-            memos.save(connection, {_MEMO_PREFIX + dag_id: canonical(current).decode()})
+            log.exception("Runchain cannot read DAG %s, and keeps what it last knew of it", dag.id)
+            tasks, current.tasks = {}, dag.last.tasks
+        return tasks
 
     def _target(self, conn_id: str) -> str:
         reached = self._connections.find(conn_id)
         return digest_of(canonical(reached and reached.target))
 
 
-def _published_dags() -> dict[str, tuple[str, datetime]]:
-    """Each DAG's hash and when it last changed. A version's id will not do: Airflow rewrites versions in place."""
-    number = func.max(DagVersion.version_number).label("number")
-    latest = select(DagVersion.dag_id, number).group_by(DagVersion.dag_id).subquery()
-    query = (
-        select(SerializedDagModel.dag_id, SerializedDagModel.dag_hash, SerializedDagModel.last_updated)
-        .join(DagVersion, DagVersion.id == SerializedDagModel.dag_version_id)
-        .join(latest, and_(latest.c.dag_id == DagVersion.dag_id, latest.c.number == DagVersion.version_number))
-        .join(DagModel, DagModel.dag_id == SerializedDagModel.dag_id)
-        # A DAG whose file is broken is stale too, but nobody meant to remove it.
-        .where(or_(~DagModel.is_stale, DagModel.has_import_errors.is_(True)))
-    )
-    with create_session() as session:
-        return {dag_id: (dag_hash, at) for dag_id, dag_hash, at in session.execute(query)}
+def _amended(dag: _Dag, gone: set[str], removed: set[str]) -> dict[Publisher, ScannedDag]:
+    """What others must know once this deployment has lost some tasks that they share.
+
+    They need not remove a task again, and must publish it again if the catalog may no longer show their design.
+    """
+    amended = {}
+    for deployment, other in dag.others.items():
+        shared = gone & other.tasks.keys()
+        stale = {id: "" for id in shared if id in removed or dag.last.tasks.get(id) not in (None, other.tasks[id])}
+        if stale or not removed.isdisjoint(other.dropped):
+            amended[dag.publisher._replace(deployment=deployment)] = replace(
+                other,
+                dag_hash="" if stale else other.dag_hash,
+                tasks=other.tasks | stale,
+                dropped=[id for id in other.dropped if id not in removed],
+            )
+    return amended
 
 
-def _load_tasks(dag_id: str) -> list[Any]:
-    with create_session() as session:
-        serialized = SerializedDagModel.get(dag_id, session=session)
-        return list(serialized.dag.tasks) if serialized else []
+def scan_code(deployment: Deployment, list_stored_since: Callable[[datetime], list[DagFile]]) -> None:
+    """Note when each DAG's file changes. Airflow overwrites that time, and an edit need not make a new DAG version."""
+    _, environment, namespace = deployment.publisher
+    memo = f"code_scan/{environment}/{namespace}"
+    latest = datetime.fromisoformat(deployment.find_memo(memo) or EPOCH.isoformat())
+    if files := list_stored_since(latest - _OVERLAP):
+        with deployment.catalog.database.appending() as connection:
+            dag_files.save(connection, environment, namespace, files)
+        deployment.save_memo(memo, max(file.published_at for file in files).isoformat())

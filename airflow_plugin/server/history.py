@@ -1,24 +1,22 @@
 """Import what ran before Runchain was installed, so that the first failure has a success to be compared with."""
 
-from datetime import datetime
-from typing import Any
+from __future__ import annotations
 
-from airflow.models import DagModel, DagRun
-from airflow.utils.session import create_session
-from sqlalchemy import and_, func, or_, select
-from sqlalchemy.orm import Session
+from typing import TYPE_CHECKING
 
-from airflow_plugin.server.attempts import find_tries
-from airflow_plugin.server.reconciler import Reconciler
-from airflow_plugin.server.tries import AirflowTry
-from catalog_core.catalog import Catalog
-from catalog_core.store import inbox, memos
+from airflow_plugin.compat.rows import AirflowTry
+from airflow_plugin.server.deployment import Deployment
+from airflow_plugin.server.reconciler import ENDED, Reconciler
+from catalog_core.store import inbox, runs
+
+if TYPE_CHECKING:
+    from airflow_plugin.compat.attempts import AirflowAttempts
 
 RECENT_DAG_RUNS = 10
 MAX_TRIES = 2_000
 """Of one DAG, in each of Airflow's tables."""
 
-_MEMO_PREFIX = "history/"
+_DONE, _AFTER = "history/done", "history/after"
 _DAGS_PER_TURN = 10
 _TRIES_PER_TURN = 200
 
@@ -26,65 +24,42 @@ _TRIES_PER_TURN = 200
 class HistoryImport:
     """It takes DAGs in the order of their ids, a few in a turn, and gives way to whatever else is pending."""
 
-    def __init__(self, catalog: Catalog, reconciler: Reconciler) -> None:
-        self._catalog = catalog
+    def __init__(self, deployment: Deployment, attempts: AirflowAttempts, reconciler: Reconciler) -> None:
+        self._deployment = deployment
+        self._database = deployment.catalog.database
+        self._attempts = attempts
         self._reconciler = reconciler
         self._done = False
 
     def advance(self) -> None:
+        self._done = self._done or self._deployment.find_memo(_DONE) is not None
         if self._done:
             return
-        installed_at = self._reconciler.installed_at
-        with self._catalog.database.reading() as connection:
-            progress, room = (
-                memos.list_under(connection, _MEMO_PREFIX),
-                _TRIES_PER_TURN - inbox.count_pending(connection),
-            )
-        self._done = "done" in progress
-        if self._done or room <= 0:
+        with self._database.reading() as connection:
+            room = _TRIES_PER_TURN - inbox.count_pending(connection)
+        if room <= 0:
             return
-        with create_session() as session:
-            dag_ids = _next_dags(session, progress.get("after", ""))
-            if not dag_ids:
-                self._note("done", "")
-            for dag_id in dag_ids:
-                room -= self._reconciler.report(session, _worth_importing(session, dag_id, installed_at)).accepted
-                self._note("after", dag_id)
-                if room <= 0:
-                    break
+        dag_ids = self._attempts.list_dags_after(self._deployment.find_memo(_AFTER) or "", _DAGS_PER_TURN)
+        if not dag_ids:
+            self._deployment.save_memo(_DONE, "")
+        for dag_id in dag_ids:
+            room -= self._reconciler.report(self._not_in_catalog(self._worth_importing(dag_id))).accepted
+            self._deployment.save_memo(_AFTER, dag_id)
+            if room <= 0:
+                break
 
-    def _note(self, name: str, value: str) -> None:
-        with self._catalog.database.appending() as connection:
-            memos.save(connection, {_MEMO_PREFIX + name: value})
-
-
-def _next_dags(session: Session, after: str) -> list[str]:
-    # A DAG whose file is broken is stale too, but nobody meant to remove it.
-    exists = or_(~DagModel.is_stale, DagModel.has_import_errors.is_(True))
-    query = select(DagModel.dag_id).where(DagModel.dag_id > after, exists)
-    return list(session.scalars(query.order_by(DagModel.dag_id).limit(_DAGS_PER_TURN)))
-
-
-def _worth_importing(session: Session, dag_id: str, before: datetime) -> list[AirflowTry]:
-    """The tries of the DAG's latest runs, and the last success of each task in them."""
-    earlier = select(DagRun.id).where(DagRun.dag_id == dag_id, DagRun.start_date < before)
-    dag_runs = session.scalars(earlier.order_by(DagRun.start_date.desc()).limit(RECENT_DAG_RUNS)).all()
-    if not dag_runs:
-        return []
-
-    def recent(query: Any, model: Any) -> Any:
-        return query.where(DagRun.id.in_(dag_runs)).order_by(DagRun.start_date.desc()).limit(MAX_TRIES)
-
-    tries = find_tries(session, recent)
-    succeeded = {row.task_id for row in tries if row.state == "success" and row.ended_at < before}
-    if not (wanting := {row.task_id for row in tries} - succeeded):
+    def _worth_importing(self, dag_id: str) -> list[AirflowTry]:
+        """The tries of the DAG's latest runs, and the last success of each task in them."""
+        before = self._reconciler.installed_at
+        latest = self._attempts.list_latest_tries(dag_id, before, RECENT_DAG_RUNS, MAX_TRIES)
+        tries = [row for row in latest if row.state in ENDED and not row.is_phantom]
+        succeeded = {row.task_id for row in tries if row.state == "success" and row.ended_at < before}
+        if wanting := {row.task_id for row in tries} - succeeded:
+            tries += self._attempts.list_last_successes(dag_id, wanting, before, MAX_TRIES)
         return tries
 
-    def last_success(query: Any, model: Any) -> Any:
-        successes = and_(model.dag_id == dag_id, model.task_id.in_(wanting), model.state == "success")
-        ends = select(model.task_id, func.max(model.end_date).label("at")).where(successes, model.end_date < before)
-        last = ends.group_by(model.task_id).subquery()
-        matches = and_(last.c.task_id == model.task_id, last.c.at == model.end_date)
-        return query.join(last, matches).where(model.dag_id == dag_id).limit(MAX_TRIES)
-
-    return tries + find_tries(session, last_success, ["success"])
+    def _not_in_catalog(self, tries: list[AirflowTry]) -> list[AirflowTry]:
+        """A deployment whose id has changed starts afresh, and must not call what was recorded imported."""
+        with self._database.reading() as connection:
+            known = runs.load(connection, (str(row.id) for row in tries))
+        return [row for row in tries if str(row.id) not in known]

@@ -6,8 +6,7 @@ They share only Airflow's database, so each signs a Variable there. One that fin
 import logging
 import socket
 
-from airflow.models import Variable
-
+from airflow_plugin.compat.database import AirflowDatabase
 from catalog_core.store import memos
 from catalog_core.store.database import Database
 from catalog_core.times import now
@@ -22,14 +21,15 @@ _DESCRIPTION = "Lets Runchain notice that its SQLite catalog is in use on more t
 class HostCheck:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._airflow = AirflowDatabase()
         self._has_signed = False
 
     def take_turn(self) -> None:
-        own, found = socket.gethostname(), Variable.get(_VARIABLE, default_var=None)
+        own, found = socket.gethostname(), self._airflow.find_variable(_VARIABLE)
         if found and found != own and self._has_signed:
             log.warning("Runchain is on SQLite, and an API server runs on %s too. %s", found, SEVERAL_HOSTS_FIX)
             with self._database.appending() as connection:
                 memos.save(connection, {SEVERAL_HOSTS: now().isoformat()})
         if found != own:
-            Variable.set(_VARIABLE, own, _DESCRIPTION)
+            self._airflow.set_variable(_VARIABLE, own, _DESCRIPTION)
         self._has_signed = True

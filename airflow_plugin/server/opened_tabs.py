@@ -2,42 +2,43 @@
 
 import asyncio
 import logging
-import time
-
-from fastapi import Request
+from datetime import datetime, timedelta
 
 from airflow_plugin.server.reconciler import Reconciler
-from catalog_core.answers.access import Caller
-from catalog_core.api.app import PREFIX
-from catalog_core.api.auth import Authenticate
 from catalog_core.catalog import Catalog
-from catalog_core.ingest.applier import apply_next
+from catalog_core.store import inbox
+from catalog_core.times import now
 
 log = logging.getLogger(__name__)
 
-_PATIENCE_SECONDS = 5
-_BATCH_SIZE = 200
+PATIENCE_SECONDS = 5
+_POLL_SECONDS = 0.05
+# An applier that is this far behind, or absent, will not get to the task in time.
+_HOPELESS_LAG = timedelta(seconds=30)
 
 
-def reconciling_first(authenticate: Authenticate, catalog: Catalog, reconciler: Reconciler) -> Authenticate:
-    """This goes with authentication because only a caller who may see the DAG may cause the work."""
+class OpenedTabs:
+    """It applies nothing. Accepting wakes the applier, which is this server's child process or another server's."""
 
-    def catch_up(dag_id: str, run_id: str, task_id: str, map_index: str | None) -> None:
-        deadline = time.monotonic() + _PATIENCE_SECONDS
-        reconciler.reconcile_task(dag_id, run_id, task_id, None if map_index is None else int(map_index))
-        # The inbox is taken oldest first, so a batch that is not full held all that was accepted above.
-        while apply_next(catalog.database, _BATCH_SIZE) == _BATCH_SIZE and time.monotonic() < deadline:
-            pass
+    def __init__(self, catalog: Catalog, reconciler: Reconciler) -> None:
+        self._database = catalog.database
+        self._reconciler = reconciler
 
-    async def authenticate_and_reconcile(request: Request) -> Caller:
-        caller, query = await authenticate(request), request.query_params
-        task = dag_id, _, _ = query.get("dag_id", ""), query.get("dag_run_id", ""), query.get("task_id", "")
-        is_tab = request.method == "GET" and request.url.path.endswith(f"{PREFIX}/runs") and all(task)
-        if is_tab and caller.may_read_datasets and caller.may_see(dag_id):
-            try:
-                await asyncio.wait_for(asyncio.to_thread(catch_up, *task, query.get("map_index")), _PATIENCE_SECONDS)
-            except Exception as error:  # What the catalog has already is still an answer.
-                log.warning("Runchain answers without asking Airflow's database first (%s)", type(error).__name__)
-        return caller
+    async def catch_up(self, dag_id: str, run_id: str, task_id: str, map_index: int | None) -> None:
+        """It never fails, since what the catalog has already is still an answer."""
 
-    return authenticate_and_reconcile
+        async def reconcile_and_wait() -> None:
+            await asyncio.to_thread(self._reconciler.reconcile_task, dag_id, run_id, task_id, map_index)
+            accepted_by = now()
+            while await asyncio.to_thread(self._is_worth_waiting, accepted_by):
+                await asyncio.sleep(_POLL_SECONDS)
+
+        try:
+            await asyncio.wait_for(reconcile_and_wait(), PATIENCE_SECONDS)
+        except Exception as error:
+            log.warning("Runchain answers a tab without catching up with Airflow (%s)", type(error).__name__)
+
+    def _is_worth_waiting(self, accepted_by: datetime) -> bool:
+        with self._database.reading() as connection:
+            oldest = inbox.find_pending_since(connection)
+        return oldest is not None and accepted_by - _HOPELESS_LAG < oldest <= accepted_by

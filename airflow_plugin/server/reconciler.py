@@ -3,31 +3,32 @@
 Hooks are silent on kills, upstream failures and skipped branches, and wrong on some timeouts and manual marks.
 """
 
+from __future__ import annotations
+
 from collections import defaultdict
-from collections.abc import Collection, Iterator
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import Any
-from uuid import UUID
+from typing import TYPE_CHECKING, Any
 
 import msgspec
-from airflow.models import DagRun
-from airflow.utils.session import create_session
 from msgspec import Struct
-from sqlalchemy import func, or_, select
-from sqlalchemy.orm import Session
 
-from airflow_plugin.server.attempts import STARTED, Reporter, find_tries
-from airflow_plugin.server.event_log import ANY_DAG, list_actions, list_dag_runs_noted
-from airflow_plugin.server.lost_attempts import report_lost
-from airflow_plugin.server.tries import AirflowTry
-from catalog_core.catalog import Catalog
+from airflow_plugin.compat.rows import ANY_DAG, EFFECT_DELAY, Action, AirflowTry
+from airflow_plugin.server.deployment import Deployment
+from airflow_plugin.server.endings import how_it_ended
 from catalog_core.content import canonical
 from catalog_core.ingest.intake import Receipt
-from catalog_core.store import memos, runs
-from catalog_core.store.batches import chunks
+from catalog_core.model.notices import notice
+from catalog_core.model.records import Attempt, JobRef, RunReport, RunState
+from catalog_core.store import runs
 from catalog_core.times import now
+
+if TYPE_CHECKING:
+    from airflow_plugin.compat.attempts import AirflowAttempts
+
+ENDED = ("success", "failed", "skipped", "upstream_failed")
+_STARTED = (*ENDED, "running", "deferred", "up_for_reschedule")
 
 _POSITION, _INSTALLED = "reconciler/position", "reconciler/installed"
 # Rows are stamped before they are committed, and by other hosts' clocks.
@@ -36,6 +37,8 @@ _OVERLAP = timedelta(minutes=1)
 _SPAN, _NEW_DAG_RUNS = timedelta(minutes=30), 200
 _PATIENCE = timedelta(days=30)
 _TRIES_OF_ONE_TASK = 500
+# Lets a report with a reason outrank one of the same row after `airflow db clean` has taken the evidence.
+_TICK = timedelta(microseconds=1)
 
 
 class _Position(Struct):
@@ -44,119 +47,141 @@ class _Position(Struct):
     at: datetime
     last_dag_run: int
     unfinished: list[int] = []
+    attempts: list[str] = []
+    """The unconfirmed attempts that this deployment was seen to have, and so can tell that it has lost."""
 
 
 class Reconciler:
     """It looks at unfinished and new DAG runs, at those that Airflow's log names, and at unconfirmed attempts."""
 
-    def __init__(self, catalog: Catalog) -> None:
-        self._catalog = catalog
-        self._reporter = Reporter()
+    def __init__(self, deployment: Deployment, attempts: AirflowAttempts) -> None:
+        self._deployment = deployment
+        self._catalog = deployment.catalog
+        self._attempts = attempts
 
     @cached_property
     def installed_at(self) -> datetime:
-        """When Runchain first started."""
-        with self._catalog.database.appending() as connection:
-            return datetime.fromisoformat(memos.keep_first(connection, _INSTALLED, now().isoformat()))
+        """When Runchain first started in this deployment."""
+        return datetime.fromisoformat(self._deployment.keep_first_memo(_INSTALLED, now().isoformat()))
 
     def reconcile(self) -> bool:
         """Take one turn, and say whether it is still behind."""
-        installed_at, started = self.installed_at, now()
+        last, started = self._last_position(), now()
         with self._catalog.database.reading() as connection:
-            stored = memos.list_under(connection, _POSITION).get("")
-            unconfirmed = _uuids(runs.list_awaiting_airflow(connection, started - _PATIENCE))
-        with create_session() as session:
-            last = msgspec.json.decode(stored, type=_Position) if stored else _first_position(session, installed_at)
-            tries, position = _changes(session, last, min(started, last.at + _SPAN))
-            confirmed = _by_id(session, unconfirmed)
-            self.report(session, [*tries, *confirmed])
-            report_lost(self._catalog, session, unconfirmed - {row.id for row in confirmed})
-            is_behind = position.at < started or position.last_dag_run < _last_dag_run(session)
-        with self._catalog.database.appending() as connection:
-            memos.save(connection, {_POSITION: canonical(position).decode()})
-        return is_behind
+            unconfirmed = runs.list_awaiting_airflow(connection, started - _PATIENCE)
+        changed, position = self._changes(last, min(started, last.at + _SPAN))
+        found = self._attempts.list_tries(unconfirmed)
+        self.report([*changed, *found])
+        had = unconfirmed & {*last.attempts, *(str(row.id) for row in found)}
+        missing = unconfirmed - {str(row.id) for row in found if row.state != "removed"}
+        self._report_lost((missing & had) | self._deployment.own_by_name(missing - had))
+        position.attempts = sorted(had)
+        self._deployment.save_memo(_POSITION, canonical(position).decode())
+        return position.at < started or position.last_dag_run < self._attempts.last_dag_run()
 
     def reconcile_task(self, dag_id: str, run_id: str, task_id: str, map_index: int | None) -> Receipt:
-        """Report one task's tries in one DAG run, however old they are."""
+        """Report one task's tries in one DAG run, however old they are, and running ones too."""
+        tries = self._attempts.list_tries_of_task(dag_id, run_id, task_id, map_index, _TRIES_OF_ONE_TASK)
+        return self.report(tries, _STARTED)
 
-        def narrow(query: Any, model: Any) -> Any:
-            query = query.where(model.dag_id == dag_id, model.run_id == run_id, model.task_id == task_id)
-            query = query if map_index is None else query.where(model.map_index == map_index)
-            return query.order_by(model.updated_at.desc()).limit(_TRIES_OF_ONE_TASK)
-
-        with create_session() as session:
-            return self.report(session, find_tries(session, narrow, STARTED))
-
-    def report(self, session: Session, tries: list[AirflowTry]) -> Receipt:
-        reports = list(self._reporter.reports(session, tries, self.installed_at))
+    def report(self, tries: Iterable[AirflowTry], states: Collection[str] = ENDED) -> Receipt:
+        """The same row always gives the same report, so the inbox drops what is said twice."""
+        wanted = {row.id: row for row in tries if row.state in states and not row.is_phantom}
+        reports = list(self._reports(list(wanted.values()))) if wanted else []
         return self._catalog.intake.accept_records(reports, "reconciler")
 
+    def _last_position(self) -> _Position:
+        installed_at, newest = self.installed_at, self._attempts.last_dag_run()
+        if not (stored := self._deployment.find_memo(_POSITION)):
+            return _Position(installed_at, newest)
+        position = msgspec.json.decode(stored, type=_Position)
+        # Row ids are used again once Airflow's database is restored or, on SQLite, its newest DAG runs are deleted.
+        position.last_dag_run = min(position.last_dag_run, newest)
+        return position
 
-def _first_position(session: Session, installed_at: datetime) -> _Position:
-    return _Position(installed_at, _last_dag_run(session))
+    def _changes(self, last: _Position, until: datetime) -> tuple[list[AirflowTry], _Position]:
+        airflow, since = self._attempts, last.at - _OVERLAP
+        # A short DAG run can come and go between two looks.
+        new = airflow.list_dag_runs_after(last.last_dag_run, _NEW_DAG_RUNS)
+        # Queued runs are read first, so that one which starts meanwhile is not missed.
+        queued, running = airflow.list_dag_runs_in_state("queued"), airflow.list_dag_runs_in_state("running")
+        # The log is how a mark or a clear on a DAG run that finished long ago is noticed.
+        active = running | (set(last.unfinished) - queued) | airflow.list_dag_runs_noted(since, until)
+        tries = airflow.list_tries_of_dag_runs(new) + airflow.list_tries_of_dag_runs(active, since)
+        # Marks and clears that name no one DAG run are rare, and cost more.
+        for dag_id in {action.dag_id for action in airflow.list_actions(since, until) if action.reaches_other_runs}:
+            tries += airflow.list_tries_of_dag(None if dag_id == ANY_DAG else dag_id, since)
+        return tries, _Position(until, max(new, default=last.last_dag_run), sorted(queued | running))
 
+    def _reports(self, tries: Sequence[AirflowTry]) -> Iterator[RunReport]:
+        notes, actions = self._attempts.list_notes(tries), self._actions_by_dag(tries)
+        shapes = self._attempts.load_shapes({row.dag_version_id for row in tries})
+        for row in tries:
+            if row.state not in ENDED:
+                yield self._report_of(row, "running", row.start_date or row.run_after)
+                continue
+            shape = shapes[row.dag_version_id]
+            learnt = how_it_ended(row, notes[row.id], actions[row.dag_id], shape)
+            yield self._report_of(
+                row,
+                row.state,  # type: ignore[arg-type]
+                row.changed_at + _TICK if learnt else row.changed_at,
+                learnt=learnt.say() if learnt else None,
+                imported=row.ended_at < self.installed_at,
+                upstream_tasks=shape.upstream.get(row.task_id, ()),
+                ended_at=row.ended_at,
+            )
 
-def _last_dag_run(session: Session) -> int:
-    return session.scalar(select(func.max(DagRun.id))) or 0
+    def _actions_by_dag(self, tries: Sequence[AirflowTry]) -> dict[str | None, list[Action]]:
+        since = min(row.started_at or row.ended_at for row in tries) - EFFECT_DELAY
+        until = max(row.changed_at for row in tries)
+        by_dag = defaultdict(list)
+        for action in self._attempts.list_actions(since, until, {row.dag_id for row in tries}):
+            by_dag[action.dag_id].append(action)
+        return by_dag
 
+    def _report_of(self, row: AirflowTry, state: RunState, observed_at: datetime, **more: Any) -> RunReport:
+        return self._run_report(
+            str(row.id),
+            row.run_id,
+            row,
+            observed_at=observed_at,
+            state=state,
+            started_at=row.started_at,
+            logical_date=row.logical_date or row.run_after,
+            **more,
+        )
 
-def _changes(session: Session, last: _Position, until: datetime) -> tuple[list[AirflowTry], _Position]:
-    since = last.at - _OVERLAP
-    # A short DAG run can come and go between two looks.
-    later = select(DagRun.id).where(DagRun.id > last.last_dag_run)
-    new = session.scalars(later.order_by(DagRun.id).limit(_NEW_DAG_RUNS)).all()
-    # Queued runs are read first, so that one which starts meanwhile is not missed. Each state has an index.
-    queued, running = _in_state(session, "queued"), _in_state(session, "running")
-    active = running | (set(last.unfinished) - queued) | _noted(session, since, until)
-    tries = find_tries(session, lambda query, _: query.where(DagRun.id.in_(new))) if new else []
-    places = [DagRun.id.in_(ids) for ids in chunks(active)] + list(_reached_by_actions(session, since, until))
-    for place in places:
-        tries += _changed(session, place, since)
-    return tries, _Position(until, max(new, default=last.last_dag_run), sorted(queued | running))
+    def _report_lost(self, run_ids: Collection[str]) -> None:
+        """Abort attempts that a worker began and Airflow will never end: their DAG run or their task is gone."""
+        # A try can move between Airflow's tables as they are read, so it is asked for once more.
+        kept = {id for id, state in self._deployment.airflow.list_states(run_ids).items() if state != "removed"}
+        with self._catalog.database.reading() as connection:
+            rows = runs.load(connection, set(run_ids) - kept).values()
+        reports = [
+            self._run_report(
+                row.run_id,
+                row.dag_run_id,
+                row,
+                # As early as can be, so that whatever else Airflow says of it outranks this.
+                observed_at=row.began,
+                state="aborted",
+                learnt=notice("attempt_lost").say(),
+                ended_at=now(),
+            )
+            for row in rows
+            if row.state == "running"
+        ]
+        self._catalog.intake.accept_records(reports, "reconciler")
 
-
-def _in_state(session: Session, state: str) -> set[int]:
-    return set(session.scalars(select(DagRun.id).where(DagRun.state == state)))
-
-
-def _changed(session: Session, place: Any, since: datetime) -> list[AirflowTry]:
-    def narrow(query: Any, model: Any) -> Any:
-        # The history table copies `updated_at` from before the try was cleared.
-        return query.where(place, or_(model.updated_at >= since, model.end_date >= since))
-
-    return find_tries(session, narrow)
-
-
-def _noted(session: Session, since: datetime, until: datetime) -> set[int]:
-    """This is how a mark or a clear on a DAG run that finished long ago is noticed."""
-    by_dag = defaultdict(list)
-    for dag_id, run_id in list_dag_runs_noted(session, since, until):
-        by_dag[dag_id].append(run_id)
-    return {
-        id
-        for dag_id, run_ids in by_dag.items()
-        for ids in chunks(run_ids)
-        for id in session.scalars(select(DagRun.id).where(DagRun.dag_id == dag_id, DagRun.run_id.in_(ids)))
-    }
-
-
-def _reached_by_actions(session: Session, since: datetime, until: datetime) -> Iterator[Any]:
-    """Where to look after a mark or a clear that names no one DAG run. These are rare, and cost more."""
-    dag_ids = {dag_id for dag_id, action in list_actions(session, since, until) if action.reaches_other_runs}
-    for dag_id in dag_ids:
-        yield DagRun.updated_at >= since if dag_id in (None, ANY_DAG) else DagRun.dag_id == dag_id
-
-
-def _by_id(session: Session, attempt_ids: set[UUID]) -> list[AirflowTry]:
-    def among(ids: list[UUID]) -> list[AirflowTry]:
-        return find_tries(session, lambda query, _: query.where(query.selected_columns.id.in_(ids)))
-
-    return [row for ids in chunks(attempt_ids) for row in among(ids)]
-
-
-def _uuids(ids: Collection[str]) -> set[UUID]:
-    found = set()
-    for id in ids:
-        with suppress(ValueError):
-            found.add(UUID(id))
-    return found
+    def _run_report(self, run_id: str, dag_run_id: str, row: Any, **more: Any) -> RunReport:
+        """`row` is Airflow's or the catalog's. Both give the DAG, task, try number and map index."""
+        return RunReport(
+            collector="reconciler",
+            run_id=run_id,
+            keyed=True,
+            job=JobRef.of_task(self._deployment.publisher.namespace, row.dag_id, row.task_id),
+            attempt=Attempt(dag_run_id, row.try_number, row.map_index),
+            witness="airflow",
+            **more,
+        )

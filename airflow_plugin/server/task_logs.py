@@ -9,13 +9,12 @@ from functools import cached_property
 from typing import Any
 from uuid import UUID
 
-from airflow.utils.log.log_reader import TaskLogReader
-from airflow.utils.session import create_session
 from msgspec.structs import replace
 from sqlalchemy import select
 from sqlalchemy.exc import SQLAlchemyError
 
 from airflow_plugin import compat
+from airflow_plugin.compat.logs import TaskLogReader, create_session
 from catalog_core.catalog import Catalog
 from catalog_core.errors import InvalidInputError
 from catalog_core.masking import Masker

@@ -39,7 +39,12 @@ class Refusal(Model):
 
 
 def create_app(
-    catalog: Catalog, authenticate: Authenticate, chores: Sequence[Chore] = (), *, in_process: bool = False
+    catalog: Catalog,
+    authenticate: Authenticate,
+    chores: Sequence[Chore] = (),
+    *,
+    catch_up: run_routes.CatchUp | None = None,
+    in_process: bool = False,
 ) -> FastAPI:
     """While the app is served, it applies what is pending and does its `chores`.
 
@@ -62,7 +67,7 @@ def create_app(
         redirect_slashes=False,
         responses={"4XX": {"model": Refusal}, 503: {"model": Refusal}},
     )
-    app.state.catalog, app.state.authenticate = catalog, authenticate
+    app.state.catalog, app.state.authenticate, app.state.catch_up = catalog, authenticate, catch_up
     for routes in (ingest_routes, dataset_routes, job_routes, run_routes, admin_routes, upkeep_routes, export_routes):
         app.include_router(routes.router, prefix=PREFIX)
     app.add_exception_handler(errors.RunchainError, _explain)

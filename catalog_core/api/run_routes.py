@@ -1,8 +1,10 @@
 """Routes about runs."""
 
+from collections.abc import Awaitable, Callable
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Request
+from fastapi.concurrency import run_in_threadpool
 
 from catalog_core.answers import chain, code, repair, run_detail, run_lookup, runs, summary
 from catalog_core.answers.models.runs import Chain, Files, Repair, RunDetail, RunPage, Summary
@@ -16,9 +18,13 @@ router = APIRouter(tags=["runs"])
 Number = Annotated[int | None, Query(ge=-1, lt=2**31)]
 Baseline = Annotated[str | None, Query(description="The run to compare with, in place of the last success.")]
 
+CatchUp = Callable[[str, str, str, int | None], Awaitable[None]]
+"""Brings the catalog up to date on one task's tries, given its DAG, DAG run, task and map index."""
+
 
 @router.get("/runs")
-def list_runs(
+async def list_runs(
+    request: Request,
     reader: Reader,
     state: RunState | None = None,
     parent_run_id: str | None = None,
@@ -32,8 +38,15 @@ def list_runs(
 ) -> RunPage:
     """Runs, newest first, child runs included. The Airflow filters match task attempts only."""
     wanted = RunFilter(state, parent_run_id, dag_id, dag_run_id, task_id, map_index, try_number)
-    with reader.view() as view:
-        return runs.list_runs(view, wanted, limit, offset)
+    catch_up: CatchUp | None = getattr(request.app.state, "catch_up", None)
+    if catch_up and dag_id and dag_run_id and task_id and reader.caller.may_see(dag_id):
+        await catch_up(dag_id, dag_run_id, task_id, map_index)
+
+    def answer() -> RunPage:
+        with reader.view() as view:
+            return runs.list_runs(view, wanted, limit, offset)
+
+    return await run_in_threadpool(answer)
 
 
 @router.get("/runs/lookup")

@@ -1,7 +1,7 @@
 """Have the SQL of each task's last success explained, well after the task and away from its worker."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from datetime import datetime, timedelta
 from itertools import groupby
 
@@ -24,6 +24,9 @@ log = logging.getLogger(__name__)
 FindServer = Callable[[SqlTarget], Server | None]
 """Gives the way to a target, if its connection is one whose SQL may be explained."""
 
+OwnAttempts = Callable[[Collection[str]], Collection[str]]
+"""Picks the run ids that are this deployment's. Another's connections may have the same ids, and lead elsewhere."""
+
 _MEMO_PREFIX = "plans/"
 _JOBS_PER_TURN = 10
 _EXPLAIN_AGAIN = timedelta(days=1)
@@ -41,13 +44,17 @@ class _Planned(Struct):
 
 
 class Planner:
-    def __init__(self, database: Database, intake: Intake, job_namespace: str, find_server: FindServer) -> None:
+    def __init__(
+        self, database: Database, intake: Intake, job_namespace: str, find_server: FindServer, own: OwnAttempts = set
+    ) -> None:
         self._database, self._intake = database, intake
-        self._job_namespace, self._find_server = job_namespace, find_server
+        self._job_namespace, self._find_server, self._own = job_namespace, find_server, own
 
     def plan(self) -> bool:
         """Explain the SQL of a few tasks, and say whether more are waiting."""
-        due = list(self._due())
+        waiting = {run.run_id: (job, run, last) for job, run, last in self._due()}
+        own = self._own(waiting)
+        due = [task for run_id, task in waiting.items() if run_id in own]
         for job, run, last in due[:_JOBS_PER_TURN]:
             last.run_id = run.run_id
             try:

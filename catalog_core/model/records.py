@@ -360,6 +360,7 @@ class ParsedDag(Value, frozen=True):
 
     dag_id: Id
     tasks: dict[str, dict[str, Any]]
+    deployment: Id | None = None
 
 
 class Delivery(Struct, omit_defaults=True):

@@ -1,26 +1,34 @@
-"""When the text of each DAG's file changed."""
+"""When the text of each DAG's file changed. A DAG is named as its jobs are, with their environment and namespace."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from datetime import datetime
+from typing import NamedTuple
+from uuid import UUID
 
 import sqlalchemy as sa
 
-from catalog_core.store.batches import Values, insert_missing
+from catalog_core.store import jobs
+from catalog_core.store.batches import insert_missing
 from catalog_core.store.tables import dag_files
 
 
-def save(connection: sa.Connection, rows: Sequence[Values]) -> None:
-    insert_missing(connection, dag_files, rows)
+class DagFile(NamedTuple):
+    dag_id: str
+    published_at: datetime
+    source_hash: str
 
 
-def find_latest(connection: sa.Connection) -> datetime | None:
-    latest: datetime | None = connection.scalar(sa.select(sa.func.max(dag_files.c.published_at)))
-    return latest
+def save(connection: sa.Connection, environment: str, namespace: str, files: Iterable[DagFile]) -> None:
+    names = {"environment": environment, "namespace": namespace}
+    insert_missing(connection, dag_files, [file._asdict() | names for file in sorted(files)])
 
 
-def list_changes(connection: sa.Connection, dag_id: str) -> list[datetime]:
+def list_changes(connection: sa.Connection, job_guid: UUID, dag_id: str) -> list[datetime]:
     """Oldest first. Airflow also stores an unchanged text again, with each new version of its DAG."""
+    names = {
+        (name.environment, jobs.job_of(name).namespace) for name in jobs.list_names(connection, "guid", [job_guid])
+    }
     query = sa.select(dag_files).where(dag_files.c.dag_id == dag_id).order_by(dag_files.c.published_at)
-    rows = connection.execute(query).all()
+    rows = [row for row in connection.execute(query) if (row.environment, row.namespace) in names]
     earlier = [None, *(row.source_hash for row in rows)]
     return [row.published_at for row, before in zip(rows, earlier, strict=False) if row.source_hash != before]

@@ -10,8 +10,13 @@ from catalog_core.store.tables import memos
 
 def list_under(connection: sa.Connection, prefix: str) -> dict[str, str]:
     """The memos whose names begin with `prefix`, by the rest of their names."""
-    rows = connection.execute(sa.select(memos).where(sa.func.substr(memos.c.name, 1, len(prefix)) == prefix))
+    rows = connection.execute(sa.select(memos).where(_begins_with(prefix)))
     return {row.name.removeprefix(prefix): row.value for row in rows}
+
+
+def find(connection: sa.Connection, name: str) -> str | None:
+    value: str | None = connection.scalar(sa.select(memos.c.value).where(memos.c.name == name))
+    return value
 
 
 def save(connection: sa.Connection, values: Mapping[str, str]) -> None:
@@ -21,11 +26,19 @@ def save(connection: sa.Connection, values: Mapping[str, str]) -> None:
 def keep_first(connection: sa.Connection, name: str, value: str) -> str:
     """Store `value` unless the memo exists, and return what is stored."""
     insert_missing(connection, memos, [{"name": name, "value": value}])
-    return str(connection.scalar(sa.select(memos.c.value).where(memos.c.name == name)))
+    return str(find(connection, name))
 
 
 def swap(connection: sa.Connection, name: str, value: str) -> str | None:
     """Store `value`, and return what it replaces."""
-    former: str | None = connection.scalar(sa.select(memos.c.value).where(memos.c.name == name))
+    former = find(connection, name)
     save(connection, {name: value})
     return former
+
+
+def remove_under(connection: sa.Connection, prefix: str) -> None:
+    connection.execute(memos.delete().where(_begins_with(prefix)))
+
+
+def _begins_with(prefix: str) -> sa.ColumnElement[bool]:
+    return sa.func.substr(memos.c.name, 1, len(prefix)) == prefix

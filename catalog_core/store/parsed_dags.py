@@ -1,4 +1,7 @@
-"""What the DAG processor last passed on of each DAG, for the DAG scan to complete Airflow's publication with."""
+"""What the DAG processor last passed on of each DAG, for the DAG scan to complete Airflow's publication with.
+
+A DAG processor of version 0.1 names no deployment. What it sent serves those that have sent nothing of that DAG.
+"""
 
 from collections.abc import Iterable
 from typing import Any
@@ -8,17 +11,27 @@ import sqlalchemy as sa
 from catalog_core.content import canonical, digest_of
 from catalog_core.model.records import ParsedDag
 from catalog_core.store.batches import upsert
+from catalog_core.store.deployments import UNKNOWN
 from catalog_core.store.tables import parsed_dags
 
 
 def save(connection: sa.Connection, parsed: Iterable[ParsedDag]) -> None:
-    rows = {d.dag_id: {"dag_id": d.dag_id, "digest": digest_of(canonical(d.tasks)), "tasks": d.tasks} for d in parsed}
-    upsert(connection, parsed_dags, list(rows.values()))
+    for dag in parsed:
+        content = {"dag_id": dag.dag_id, "digest": digest_of(canonical(dag.tasks))}
+        # The same content with no deployment was this sender's, before its upgrade.
+        connection.execute(parsed_dags.delete().filter_by(deployment=UNKNOWN, **content))
+        upsert(connection, parsed_dags, [content | {"deployment": dag.deployment or UNKNOWN, "tasks": dag.tasks}])
 
 
-def list_digests(connection: sa.Connection) -> dict[str, str]:
-    return {row.dag_id: row.digest for row in connection.execute(sa.select(*parsed_dags.c["dag_id", "digest"]))}
+def list_digests(connection: sa.Connection, deployment: str) -> dict[str, str]:
+    query = sa.select(*parsed_dags.c["dag_id", "digest"]).where(_serves(deployment))
+    return {row.dag_id: row.digest for row in connection.execute(query.order_by(parsed_dags.c.deployment))}
 
 
-def load_tasks(connection: sa.Connection, dag_id: str) -> dict[str, dict[str, Any]]:
-    return connection.scalar(sa.select(parsed_dags.c.tasks).where(parsed_dags.c.dag_id == dag_id)) or {}
+def load_tasks(connection: sa.Connection, deployment: str, dag_id: str) -> dict[str, dict[str, Any]]:
+    query = sa.select(parsed_dags.c.tasks).where(_serves(deployment), parsed_dags.c.dag_id == dag_id)
+    return connection.scalar(query.order_by(parsed_dags.c.deployment.desc())) or {}
+
+
+def _serves(deployment: str) -> sa.ColumnElement[bool]:
+    return parsed_dags.c.deployment.in_([UNKNOWN, deployment])

@@ -8,7 +8,7 @@ from catalog_core.errors import UnavailableError
 from catalog_core.store import search_texts
 
 VERSION_TABLE = "runchain_version"
-HEAD = "0001"
+HEAD = "0002"
 
 
 def is_current(connection: sa.Connection) -> bool:

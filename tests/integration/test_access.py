@@ -6,7 +6,6 @@ from dataclasses import replace
 import pytest
 from fastapi import Request
 
-from airflow_plugin.server.cross_site import refuse_cross_site_write
 from catalog_core.answers.access import Caller
 from catalog_core.errors import ForbiddenError
 from catalog_core.model.records import Code, Excerpt, RunError, Setting, Trigger
@@ -133,6 +132,8 @@ def test_each_kind_of_detail_needs_its_own_right(as_caller, right, shown):
     ],
 )
 def test_a_write_with_the_cookie_must_come_from_airflows_own_pages(method, headers, passes):
+    from airflow_plugin.server.auth import refuse_cross_site_write
+
     sent = [(name.encode(), value.encode()) for name, value in {"host": "internal:8080", **headers}.items()]
     with nullcontext() if passes else pytest.raises(ForbiddenError):
         refuse_cross_site_write(

@@ -9,7 +9,6 @@ import pytest
 
 from catalog_core.content import digest_of
 from catalog_core.model.records import FORMAT_VERSION
-from catalog_core.store import schema
 from catalog_core.store.primer import PRIMER
 from tests.support.catalogs import Client
 from tests.support.formats import FOLDER, breaking_changes
@@ -30,9 +29,9 @@ def assert_tells_the_story(client):
     assert client.edges("b") == {("a", "b", "runtime"), ("b", "c", "runtime")}
 
 
-@pytest.mark.parametrize("version", range(1, int(schema.HEAD) + 1))
-def test_a_database_of_each_version_is_read_and_its_inbox_applied(client, tmp_path, version):
-    (tmp_path / "catalog.db").write_bytes(gzip.decompress((FOLDER / f"database-{version:04}.db.gz").read_bytes()))
+@pytest.mark.parametrize("frozen", sorted(FOLDER.glob("database-*.db.gz")), ids=lambda path: path.name)
+def test_a_database_of_each_release_is_read_and_its_inbox_applied(client, tmp_path, frozen):
+    (tmp_path / "catalog.db").write_bytes(gzip.decompress(frozen.read_bytes()))
     assert_tells_the_story(client)
 
 

@@ -27,10 +27,11 @@ def serve():
     (mounted,) = RunchainPlugin().fastapi_apps
     with TestClient(mounted["app"], headers={"Authorization": "Bearer read"}) as http:
         http.get("/api/v1/status").raise_for_status()
-        return {thread.name for thread in threading.enumerate() if thread.name.startswith("runchain-")}
+        started = {thread.name for thread in threading.enumerate() if thread.name.startswith("runchain-")}
+        return started - {"runchain-intake_0"}  # It comes with the first record, and goes when it is collected.
 
 def serve_without(module):
-    for name in [name for name in sys.modules if name.startswith("airflow_plugin.server.")]:
+    for name in [name for name in sys.modules if name.startswith(("airflow_plugin.server.", "airflow_plugin.compat."))]:
         del sys.modules[name]
     present, sys.modules[module] = sys.modules[module], None
     try:

@@ -17,11 +17,13 @@ from catalog_core.store.tables.of_intake import backlog, contents, inbox, memos
 from catalog_core.store.tables.of_jobs import (
     connection_targets,
     dag_files,
+    deployments,
     job_names,
     job_versions,
     jobs,
     observations,
     parsed_dags,
+    scanned_dags,
 )
 from catalog_core.store.tables.of_runs import (
     accounts,
@@ -51,6 +53,7 @@ __all__ = [
     "dag_files",
     "datasets",
     "declarations",
+    "deployments",
     "edges",
     "footprint_edges",
     "footprint_reads",
@@ -73,6 +76,7 @@ __all__ = [
     "run_slices",
     "run_writes",
     "runs",
+    "scanned_dags",
     "search_texts",
     "spellings",
 ]

@@ -66,7 +66,13 @@ job_versions = sa.Table(
 
 # When Airflow took in each new text of a DAG's file. `source_hash` is Airflow's own, and is never served.
 dag_files = sa.Table(
-    "dag_files", metadata, key("dag_id", Text), key("published_at", UtcTime), required("source_hash", Text)
+    "dag_files",
+    metadata,
+    key("dag_id", Text),
+    key("environment", Text),
+    key("namespace", Text),
+    key("published_at", UtcTime),
+    required("source_hash", Text),
 )
 
 # Where workers last found each Airflow connection to point, for the connections that only they can see.
@@ -79,4 +85,32 @@ connection_targets = sa.Table(
 )
 
 # The arguments of tasks that Airflow publishes only in part, as the DAG processor last saw them.
-parsed_dags = sa.Table("parsed_dags", metadata, key("dag_id", Text), required("digest", Text), required("tasks", Json))
+parsed_dags = sa.Table(
+    "parsed_dags",
+    metadata,
+    key("deployment", Text),
+    key("dag_id", Text),
+    required("digest", Text),
+    required("tasks", Json),
+)
+
+# Each Airflow deployment, under each environment and namespace that its API servers have run with.
+deployments = sa.Table(
+    "deployments",
+    metadata,
+    key("deployment", Text),
+    key("environment", Text),
+    key("namespace", Text),
+    required("last_seen", UtcTime),
+)
+
+# What each deployment's DAG scan last reported of each DAG.
+scanned_dags = sa.Table(
+    "scanned_dags",
+    metadata,
+    key("deployment", Text),
+    key("environment", Text),
+    key("namespace", Text),
+    key("dag_id", Text),
+    required("scanned", Json),
+)

@@ -7,6 +7,9 @@ from dataclasses import replace
 
 import pytest
 
+from airflow_plugin.server.connections import Connections
+from airflow_plugin.server.deployment import Deployment
+from catalog_core.curation.planning import Planner
 from catalog_core.errors import OutsideSystemError, UnavailableError
 from catalog_core.model.records import SqlTarget
 from demo.local_airflow import wait_for
@@ -75,15 +78,19 @@ def test_the_operator_fails_unless_it_gets_a_receipt(crawl, database):
             crawl(database, url=gate.url)
 
 
-@pytest.mark.parametrize(("listed", "edges"), [(("dw",), {("a", "b", "plan")}), (("other",), set())])
-def test_only_listed_connections_are_explained(runchain, database, monkeypatch, listed, edges):
-    from airflow_plugin.server import plans
+@pytest.mark.parametrize(
+    ("listed", "is_own", "edges"),
+    [(("dw",), True, {("a", "b", "plan")}), (("other",), True, set()), (("dw",), False, set())],
+)
+def test_only_own_runs_on_listed_connections_are_explained(runchain, database, monkeypatch, listed, is_own, edges):
+    from airflow_plugin.compat.database import AirflowDatabase
 
     monkeypatch.setenv("AIRFLOW_CONN_DW", json.dumps(database))
-    monkeypatch.setenv("OPENLINEAGE_NAMESPACE", "etl")
     runchain.catalog.settings = replace(runchain.settings, explain_connections=listed)
     target = SqlTarget(f"postgres://127.0.0.1:{database['port']}", "postgres", database["schema"], connection="dw")
     runchain.send(attempt("run", "success", 1, calls=(call(1, "INSERT INTO b SELECT x FROM v", target=target),)))
-    plans.planning(runchain.catalog).work()
+    catalog = runchain.catalog
+    find_server = Connections(Deployment(catalog, AirflowDatabase(), "etl", "unused")).find_server_to_explain
+    Planner(catalog.database, catalog.intake, "etl", find_server, lambda ids: ids if is_own else ()).plan()
     runchain.send()
     assert runchain.lineage("b", evidence="plan") == edges

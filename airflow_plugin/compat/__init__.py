@@ -1,11 +1,11 @@
-"""Every private or version-dependent part of Airflow that Runchain uses.
+"""The only package that imports Airflow's private or version-dependent modules, its database models among them.
 
-Each is imported where it is used, so one that has moved costs only the feature that needs it.
+This module serves every process, and imports each part where it is used. The modules beside it serve the API server
+and the doctor, a feature to each. Either way, a part that has moved costs only the feature that needs it.
 """
 
 import re
 import sys
-from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -126,8 +126,11 @@ ALL_ATTEMPTS: dict[str, Any] = {"include_all_attempts": True}
 """The execution options without which Airflow 3.4 hides old tries."""
 
 
-def fab_role_model() -> Any:
-    return import_module("airflow.providers.fab.auth_manager.models").Role
+def parse_dags(path: Path, bundle: Path) -> Any:
+    """The DagBag of a file or folder, as the DAG processor fills it."""
+    from airflow.dag_processing.dagbag import DagBag
+
+    return DagBag(path, bundle_path=bundle)
 
 
 def has_asset_tabs() -> bool:
