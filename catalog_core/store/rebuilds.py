@@ -36,7 +36,7 @@ def adopt_rules(connection: sa.Connection) -> None:
 
     Raises UnavailableError if newer rules did, since what these would add to it would never be mended.
     """
-    stored = memos.load(connection, [_RULES]).get(_RULES)
+    stored = memos.find(connection, _RULES)
     if stored == str(RULES_VERSION):
         return
     if stored and int(stored) > RULES_VERSION:
@@ -51,10 +51,10 @@ def adopt_rules(connection: sa.Connection) -> None:
 
 def find_progress(connection: sa.Connection) -> Progress | None:
     """None unless a rebuild is due or under way."""
-    stored = memos.load(connection, [_RULES, _PROGRESS])
-    if int(stored.get(_RULES, RULES_VERSION)) < RULES_VERSION:
+    if int(memos.find(connection, _RULES) or RULES_VERSION) < RULES_VERSION:
         return Progress()
-    return msgspec.json.decode(stored[_PROGRESS], type=Progress) if stored.get(_PROGRESS) else None
+    stored = memos.find(connection, _PROGRESS)
+    return msgspec.json.decode(stored, type=Progress) if stored else None
 
 
 def save_progress(connection: sa.Connection, progress: Progress | None) -> None:

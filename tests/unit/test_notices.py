@@ -8,7 +8,7 @@ from string import Formatter
 import msgspec
 import pytest
 
-from catalog_core.model.notices import KINDS, Notice, listed, notice
+from catalog_core.model.notices import KINDS, SUBJECTS, Notice, listed, notice
 
 ROOT = Path(__file__).parents[2]
 SOURCES = [path for package in ("airflow_plugin", "catalog_core") for path in (ROOT / package).rglob("*.py")]
@@ -55,3 +55,7 @@ def test_a_code_from_a_newer_worker_is_shown_and_doubts_everything():
     unknown = Notice("from_the_future", {"what": "x"})
     assert "from_the_future" in unknown.say()
     assert {"outcomes", "retry", "code"} <= set(unknown.doubts)
+
+
+def test_no_two_subjects_share_a_code():
+    assert sum(len(subject.KINDS) for subject in SUBJECTS) == len(KINDS)

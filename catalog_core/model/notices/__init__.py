@@ -9,7 +9,16 @@ from typing import Literal, get_args
 
 from msgspec import Struct
 
-from catalog_core.model.notices import of_capture, of_catalog, of_check, of_commands, of_runs, of_sql, of_summaries
+from catalog_core.model.notices import (
+    of_capture,
+    of_catalog,
+    of_check,
+    of_commands,
+    of_endings,
+    of_runs,
+    of_sql,
+    of_summaries,
+)
 from catalog_core.model.notices.kinds import Conclusion, Kind
 
 __all__ = [
@@ -27,15 +36,8 @@ __all__ = [
 
 Language = Literal["en", "zh"]
 
-KINDS: dict[str, Kind] = (
-    of_capture.KINDS
-    | of_catalog.KINDS
-    | of_check.KINDS
-    | of_commands.KINDS
-    | of_runs.KINDS
-    | of_sql.KINDS
-    | of_summaries.KINDS
-)
+SUBJECTS = (of_capture, of_catalog, of_check, of_commands, of_endings, of_runs, of_sql, of_summaries)
+KINDS: dict[str, Kind] = {code: kind for subject in SUBJECTS for code, kind in subject.KINDS.items()}
 
 _COMMA = {"en": ", ", "zh": "、"}
 
