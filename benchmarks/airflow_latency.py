@@ -19,7 +19,7 @@ from benchmarks.timing import latencies_ms
 from benchmarks.warehouse import build_tables
 from catalog_core.catalog import Catalog
 from catalog_core.settings import load_settings
-from catalog_core.store.batches import chunks
+from catalog_core.store.bulk import chunks
 from demo.local_airflow import LocalAirflow, wait_for
 
 BACKLOG = 100_000

@@ -15,10 +15,10 @@ from catalog_core.lineage.flows import NOWHERE
 from catalog_core.store.columns import UtcTime
 from catalog_core.store.tables import metadata
 
-_HISTORY = ("accounts", "run_aliases", "runs", "run_writes")
+_HISTORY = ("fragments", "run_aliases", "runs", "run_writes")
 _GRAPH = (
-    "footprint_reads",
-    "footprint_edges",
+    "run_lineage_reads",
+    "run_lineage_edges",
     "spellings",
     "guids",
     "bindings",

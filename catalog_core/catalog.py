@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from catalog_core.answers.access import Caller, View
 from catalog_core.answers.status import get_health
-from catalog_core.ingest.background import Chore
+from catalog_core.ingest.background import PeriodicTask
 from catalog_core.ingest.intake import Intake
 from catalog_core.masking import use_patterns
 from catalog_core.settings import Settings
@@ -36,7 +36,7 @@ class Catalog:
         with self.database.changing() as connection:
             yield View(connection, caller, self.settings)
 
-    def health_log(self) -> Chore:
+    def health_log(self) -> PeriodicTask:
         """Logs each alert as it begins or changes."""
         told: set[str] = set()
 
@@ -48,4 +48,4 @@ class Catalog:
             told.clear()
             told.update(alerts)
 
-        return Chore("health log", check, interval=60)
+        return PeriodicTask("health log", check, interval=60)

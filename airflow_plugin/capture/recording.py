@@ -127,7 +127,7 @@ class Recording:
             aliases=(self._openlineage_id,) if self._openlineage_id else (),
             job=JobRef.of_task(config.job_namespace(), ti.dag_id, ti.task_id),
             attempt=Attempt(ti.run_id, ti.try_number, -1 if ti.map_index is None else ti.map_index),
-            witness="worker",
+            reporter="worker",
             state=state,
             started_at=ti.start_date,
             **parts,

@@ -22,7 +22,7 @@ from sqlalchemy.orm import Session
 from airflow_plugin.compat import ALL_ATTEMPTS, attempt_tables
 from airflow_plugin.compat.database import attempt_ids, is_current_dag
 from airflow_plugin.compat.rows import CLEARS, MARKS, Action, AirflowTry, DagShape, Note
-from catalog_core.store.batches import chunks
+from catalog_core.store.bulk import chunks
 
 log = logging.getLogger(__name__)
 

@@ -16,7 +16,7 @@ from sqlalchemy import ColumnElement, or_, select
 from sqlalchemy.exc import IntegrityError
 
 from airflow_plugin.compat import ALL_ATTEMPTS, attempt_tables
-from catalog_core.store.batches import chunks
+from catalog_core.store.bulk import chunks
 
 
 class AirflowDatabase:

@@ -26,7 +26,7 @@ from catalog_core.api.bodies import decode_delivery, gunzip
 from catalog_core.catalog import Catalog
 from catalog_core.curation.planning import Planner
 from catalog_core.errors import InvalidInputError
-from catalog_core.ingest.background import Chore
+from catalog_core.ingest.background import PeriodicTask
 
 log = logging.getLogger(__name__)
 
@@ -39,40 +39,42 @@ def create_mounted_app() -> FastAPI:
     login = Login(catalog.settings, airflow)
     deployment = Deployment(catalog, airflow, namespace, config.DEPLOYMENT_VARIABLE)
     catch_up = None
-    chores = [
-        Chore("ingest token", login.refresh_ingest_token, interval=30),
-        Chore("check-in", deployment.check_in, CHECK_IN_SECONDS),
+    periodic_tasks = [
+        PeriodicTask("ingest token", login.refresh_ingest_token, interval=30),
+        PeriodicTask("check-in", deployment.check_in, CHECK_IN_SECONDS),
     ]
     with _feature("code scan"):
         from airflow_plugin.compat.dag_code import list_stored_since
 
-        chores.append(Chore("code scan", partial(scan_code, deployment, list_stored_since), interval=10))
+        periodic_tasks.append(PeriodicTask("code scan", partial(scan_code, deployment, list_stored_since), interval=10))
     with _feature("DAG scan"):
         from airflow_plugin.compat.dags import PublishedDags
 
-        chores.append(Chore("DAG scan", DagScan(deployment, PublishedDags()).scan, interval=5))
+        periodic_tasks.append(PeriodicTask("DAG scan", DagScan(deployment, PublishedDags()).scan, interval=5))
     with _feature("reconciler"):
         from airflow_plugin.compat.attempts import AirflowAttempts
 
         attempts = AirflowAttempts()
         reconciler = Reconciler(deployment, attempts)
-        chores.append(Chore("reconciler", reconciler.reconcile, interval=5))
-        chores.append(Chore("history import", HistoryImport(deployment, attempts, reconciler).advance, interval=1))
+        periodic_tasks.append(PeriodicTask("reconciler", reconciler.reconcile, interval=5))
+        periodic_tasks.append(
+            PeriodicTask("history import", HistoryImport(deployment, attempts, reconciler).advance, interval=1)
+        )
         catch_up = OpenedTabs(catalog, reconciler).catch_up
     if catalog.settings.read_logs:
         with _feature("log reader"):
             from airflow_plugin.server.task_logs import TaskLogs
 
-            chores.append(Chore("log reader", TaskLogs(catalog).read, interval=3))
+            periodic_tasks.append(PeriodicTask("log reader", TaskLogs(catalog).read, interval=3))
     if catalog.settings.explain_connections:
         find_server = Connections(deployment).find_server_to_explain
         planner = Planner(catalog.database, catalog.intake, namespace, find_server, deployment.own_attempts)
-        chores.append(Chore("planner", planner.plan, interval=60))
+        periodic_tasks.append(PeriodicTask("planner", planner.plan, interval=60))
     if catalog.database.is_sqlite:
-        chores.append(Chore("host check", HostCheck(catalog.database).take_turn, interval=30))
+        periodic_tasks.append(PeriodicTask("host check", HostCheck(catalog.database).take_turn, interval=30))
     if not catalog.settings.ingest_url:
-        chores.append(Chore("spool", partial(_drain_spool, catalog), interval=2))
-    app = create_app(catalog, login.authenticate, chores, catch_up=catch_up)
+        periodic_tasks.append(PeriodicTask("spool", partial(_drain_spool, catalog), interval=2))
+    app = create_app(catalog, login.authenticate, periodic_tasks, catch_up=catch_up)
 
     @app.get("/static/runchain.js", include_in_schema=False)
     def get_bundle() -> FileResponse:

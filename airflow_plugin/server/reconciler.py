@@ -182,6 +182,6 @@ class Reconciler:
             keyed=True,
             job=JobRef.of_task(self._deployment.publisher.namespace, row.dag_id, row.task_id),
             attempt=Attempt(dag_run_id, row.try_number, row.map_index),
-            witness="airflow",
+            reporter="airflow",
             **more,
         )

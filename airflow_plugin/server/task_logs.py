@@ -74,7 +74,7 @@ class TaskLogs:
             keyed=True,
             job=facts.job,
             attempt=facts.attempt,
-            witness="log",
+            reporter="log",
         )
         try:
             task_log, conf = _fetch(run_id)

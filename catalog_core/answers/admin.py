@@ -10,7 +10,7 @@ from catalog_core.answers.models.admin import AuditEvent, AuditPage, Instance, I
 from catalog_core.errors import ForbiddenError
 from catalog_core.model.declarations import Claim, ScopedAddress
 from catalog_core.store import audit, bindings, datasets, declarations, jobs, reviews
-from catalog_core.store.batches import Row
+from catalog_core.store.bulk import Row
 
 Wanted = reviews.Status | Literal["all"]
 
@@ -49,9 +49,14 @@ def list_instances(view: View, limit: int, offset: int) -> InstancePage:
     ]
     found += [
         Instance(
-            id=id, system=system, environment=place, verified=False, addresses=[f"{system}://{id}"], datasets=count
+            id=id,
+            system=system,
+            environment=environment,
+            verified=False,
+            addresses=[f"{system}://{id}"],
+            datasets=count,
         )
-        for (system, place, id), count in sorted(counts.items())
+        for (system, environment, id), count in sorted(counts.items())
     ]
     return InstancePage(instances=found[offset : offset + limit], total=len(found))
 

@@ -11,7 +11,7 @@ from catalog_core.answers.models.runs import Affected, Aftermath
 from catalog_core.answers.runs import describe_runs
 from catalog_core.runs.facts import FAILED
 from catalog_core.store import datasets, history
-from catalog_core.store.batches import Row
+from catalog_core.store.bulk import Row
 
 _STATUS: dict[str, Literal["blocked", "failed"]] = {
     "upstream_failed": "blocked",

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from catalog_core.answers.access import View
 from catalog_core.answers.models.names import Run
 from catalog_core.answers.models.runs import Cause, Change, RunDetail
+from catalog_core.answers.run_inputs import RunInput
 from catalog_core.answers.runs import describe_runs, label_of
-from catalog_core.answers.supplies import Supply
 from catalog_core.answers.upstream import Upstream
 from catalog_core.diagnosis.causes import ChangeFound, Failure, InputFound, Suspect, find_cause
 from catalog_core.diagnosis.differences import Difference
 from catalog_core.model.notices import notice
 from catalog_core.runs.facts import FAILED
 from catalog_core.store import runs
-from catalog_core.store.batches import Row
+from catalog_core.store.bulk import Row
 
 
 def cause_of(
@@ -27,12 +27,14 @@ def cause_of(
 ) -> Cause | None:
     if row.state not in FAILED:
         return None
-    supplies = upstream.supplies(row)
-    writers = [*map(upstream.producer_of, supplies), *(writer for s in supplies for writer, _ in s.failed)]
+    run_inputs = upstream.run_inputs(row)
+    writers = [*map(upstream.producer_of, run_inputs), *(writer for s in run_inputs for writer, _ in s.failed)]
     others = [*root_causes, *(change.upstream for change in changes if change.upstream)]
     shown = describe_runs(view, [writer for writer in writers if writer]) | {other.run_id: other for other in others}
     # What was empty for the last success too does not explain a failure.
-    usually_empty = {s.dataset.guid for s in upstream.supplies(baseline) if upstream.is_empty(s)} if baseline else set()
+    usually_empty = (
+        {s.dataset.guid for s in upstream.run_inputs(baseline) if upstream.is_empty(s)} if baseline else set()
+    )
     failed_at = run.ended_at or run.started_at
 
     def suspect(run_id: str) -> Suspect:
@@ -42,14 +44,14 @@ def cause_of(
         """The task has not yet succeeded in spite of it."""
         return baseline is None or (writer.ended_at or writer.began) > baseline.began
 
-    def input_found(supply: Supply) -> InputFound:
+    def input_found(run_input: RunInput) -> InputFound:
         return InputFound(
-            path=supply.dataset.path,
-            producer=suspect(supply.write.head_id) if supply.write else None,
-            write=runs.effect_of(supply.write) if supply.write else None,
-            failed_writes=[(suspect(writer.run_id), effect) for writer, effect in supply.failed if is_news(writer)],
-            is_newly_empty=upstream.is_empty(supply) and supply.dataset.guid not in usually_empty,
-            is_stale=upstream.is_stale(supply, row, baseline),
+            path=run_input.dataset.path,
+            producer=suspect(run_input.write.head_id) if run_input.write else None,
+            write=runs.effect_of(run_input.write) if run_input.write else None,
+            failed_writes=[(suspect(writer.run_id), effect) for writer, effect in run_input.failed if is_news(writer)],
+            is_newly_empty=upstream.is_empty(run_input) and run_input.dataset.guid not in usually_empty,
+            is_stale=upstream.is_stale(run_input, row, baseline),
         )
 
     def change_found(change: Change) -> ChangeFound:
@@ -65,7 +67,7 @@ def cause_of(
         has_error=bool(run.error),
         reason=upstream.facts(row).ending.reason,
         changes=list(map(change_found, changes)),
-        inputs=list(map(input_found, supplies)),
+        inputs=list(map(input_found, run_inputs)),
         root_causes=[suspect(root.run_id) for root in root_causes],
     )
     if (cause := find_cause(failure)) is None:

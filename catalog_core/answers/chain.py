@@ -17,9 +17,9 @@ from catalog_core.answers.lookup import Names
 from catalog_core.answers.models.names import Run
 from catalog_core.answers.models.runs import Chain, Flag, Input, Retry, RunDetail, Trigger
 from catalog_core.answers.run_detail import detail_of
+from catalog_core.answers.run_inputs import RunInput
 from catalog_core.answers.runs import MAX_FAMILY, Family, describe_runs, get_family, get_run_row
 from catalog_core.answers.status import lag_notices
-from catalog_core.answers.supplies import Supply
 from catalog_core.answers.upstream import MAX_RUNS, Upstream
 from catalog_core.content import Contents
 from catalog_core.diagnosis.retry import judge
@@ -29,7 +29,7 @@ from catalog_core.runs.facts import FAILED, RunFacts
 from catalog_core.runs.ledger import ledger_of
 from catalog_core.runs.reports import quoted_statement
 from catalog_core.store import edges, history, jobs
-from catalog_core.store.batches import Row
+from catalog_core.store.bulk import Row
 from catalog_core.store.edges import EdgeFilter
 
 
@@ -84,31 +84,31 @@ def get_chain(view: View, run_id: str, baseline_id: str | None = None) -> Chain:
 
 
 def _inputs(view: View, upstream: Upstream, row: Row, baseline: Row | None) -> list[Input]:
-    supplies = upstream.supplies(row)
-    described = describe(view, [supply.dataset for supply in supplies])
+    run_inputs = upstream.run_inputs(row)
+    described = describe(view, [run_input.dataset for run_input in run_inputs])
 
-    def item(supply: Supply) -> Input:
-        producer, write = upstream.producer_of(supply), supply.write
-        failed_writes = [effect for _, effect in supply.failed if effect]
+    def item(run_input: RunInput) -> Input:
+        producer, write = upstream.producer_of(run_input), run_input.write
+        failed_writes = [effect for _, effect in run_input.failed if effect]
         flags: dict[Flag, object] = {
-            "last_write_failed": supply.failed,
-            "being_written": supply.being_written,
-            "empty": upstream.is_empty(supply),
+            "last_write_failed": run_input.failed,
+            "being_written": run_input.being_written,
+            "empty": upstream.is_empty(run_input),
             "partial": any(effect.held and effect.leaves == "partial" for effect in failed_writes),
-            "stale": upstream.is_stale(supply, row, baseline),
+            "stale": upstream.is_stale(run_input, row, baseline),
         }
         return Input(
-            dataset=described[supply.dataset.guid],
-            seen=supply.seen,
-            partition=supply.partition,
+            dataset=described[run_input.dataset.guid],
+            seen=run_input.seen,
+            partition=run_input.partition,
             producer=describe_runs(view, [producer]).get(producer.run_id) if producer else None,
             written_at=write.at if write else None,
             rows=write.rows if write else None,
             flags=[flag for flag, holds in flags.items() if holds],
-            failed_writers=list(describe_runs(view, [writer for writer, _ in supply.failed]).values()),
+            failed_writers=list(describe_runs(view, [writer for writer, _ in run_input.failed]).values()),
         )
 
-    return [item(supply) for supply in supplies]
+    return [item(run_input) for run_input in run_inputs]
 
 
 def _retry(view: View, tries: Sequence[Row]) -> Retry:
@@ -120,7 +120,7 @@ def _retry(view: View, tries: Sequence[Row]) -> Retry:
 
 def _with_quoted_sql(view: View, family: Family) -> RunFacts:
     """Where no worker saw a run, the SQL that its events and those of its children quote stands in for the ledger."""
-    if "worker" in family.facts.witnesses or family.facts.ledger:
+    if "worker" in family.facts.reporters or family.facts.ledger:
         return family.facts
     members = sorted(family.facts_by_id.values(), key=lambda facts: facts.began)
     quoted = (quoted_statement(facts, view.reader.load(facts.sql.value)) for facts in members if facts.sql)
@@ -137,7 +137,7 @@ def _blind_spots(view: View, family: Family, run: RunDetail, baseline: Row | Non
         yield notice("imported")
     elif not (facts.code or facts.doubts("code")):
         yield notice("no_code")
-    if "worker" in facts.witnesses and "worker" not in facts.endings and run.state != "running":
+    if "worker" in facts.reporters and "worker" not in facts.endings and run.state != "running":
         yield notice("worker_silent")
     if run.silent:
         yield notice("silent")

@@ -17,7 +17,7 @@ from catalog_core.diagnosis.mentions import Mention, mention_of, rank_of
 from catalog_core.model.notices import Notice, notice
 from catalog_core.model.records import SQL_SUFFIXES
 from catalog_core.store import jobs
-from catalog_core.store.batches import Row
+from catalog_core.store.bulk import Row
 
 # Comparing lines takes quadratic time at worst.
 MAX_DIFF_LINES = 5_000
@@ -77,8 +77,8 @@ def _in_scheduling(view: View, before: Row, after: Row) -> Iterator[Difference]:
 
 
 def _in_data(view: View, upstream: Upstream, row: Row, run: RunDetail, baseline: Row) -> Iterator[Difference]:
-    supplies = upstream.supplies(row)
-    paths = {supply.dataset.guid: supply.dataset.path for supply in supplies}
+    run_inputs = upstream.run_inputs(row)
+    paths = {run_input.dataset.guid: run_input.dataset.path for run_input in run_inputs}
     # The columns of what it wrote itself are no cause.
     paths |= {write.guid: write.path for write in run.writes if write.outcome in ("unknown", "not_written")}
     old, new = (schemas_of(view, get_family(view, one.run_id), paths) for one in (baseline, row))
@@ -86,10 +86,10 @@ def _in_data(view: View, upstream: Upstream, row: Row, run: RunDetail, baseline:
         schema_difference(path, old[guid], new[guid]) for guid, path in paths.items() if guid in old and guid in new
     )
     yield from filter(None, schemas)
-    for supply in supplies:
-        if supply.write and supply.write.rows is not None and supply.write.at > baseline.began:
-            earlier = [write.rows for write in upstream.earlier_writes(supply) if write.rows is not None]
-            yield from filter(None, [volume_difference(supply.dataset.path, supply.write.rows, earlier)])
+    for run_input in run_inputs:
+        if run_input.write and run_input.write.rows is not None and run_input.write.at > baseline.began:
+            earlier = [write.rows for write in upstream.earlier_writes(run_input) if write.rows is not None]
+            yield from filter(None, [volume_difference(run_input.dataset.path, run_input.write.rows, earlier)])
 
 
 def _further_up(view: View, upstream: Upstream, row: Row, baseline: Row) -> Iterator[_Found]:
@@ -113,9 +113,9 @@ def _further_up(view: View, upstream: Upstream, row: Row, baseline: Row) -> Iter
 
 def _producers(upstream: Upstream, before: Row, after: Row) -> Iterator[tuple[Row, Row]]:
     """For each input of both runs, the two runs of one job that wrote it."""
-    earlier = {supply.dataset.guid: upstream.producer_of(supply) for supply in upstream.supplies(before)}
-    for supply in upstream.supplies(after):
-        then, now = earlier.get(supply.dataset.guid), upstream.producer_of(supply)
+    earlier = {run_input.dataset.guid: upstream.producer_of(run_input) for run_input in upstream.run_inputs(before)}
+    for run_input in upstream.run_inputs(after):
+        then, now = earlier.get(run_input.dataset.guid), upstream.producer_of(run_input)
         if not (then and now) or then.run_id == now.run_id:
             continue
         # A job that reads its own table is its own producer, and its changes are listed already.

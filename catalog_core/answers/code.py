@@ -10,7 +10,7 @@ from catalog_core.answers.runs import get_run_row
 from catalog_core.errors import ForbiddenError
 from catalog_core.runs.facts import RunFacts
 from catalog_core.store import dag_files, history, jobs
-from catalog_core.store.batches import Row
+from catalog_core.store.bulk import Row
 
 
 def get_files(view: View, run_id: str) -> Files:

@@ -71,13 +71,13 @@ class ColumnEvidence:
 
     def _add_version(self, trace: Trace[Spelling], job_guid: UUID, digest: str) -> None:
         version = next(row for row in jobs.list_versions(self._connection, [job_guid]) if row.digest == digest)
-        blueprint, namespace = self._reader.design(version), jobs.job_of(version).namespace
+        lineage, namespace = self._reader.design(version), jobs.job_of(version).namespace
 
         def spell(ref: DatasetRef) -> Spelling:
             return Spelling(ref, version.environment, namespace)
 
-        self._add_flows(trace, filter(None, [blueprint.columns]), spell)
-        for script in msgspec.convert(self._load(blueprint.scripts) if blueprint.scripts else [], list[SqlScript]):
+        self._add_flows(trace, filter(None, [lineage.columns]), spell)
+        for script in msgspec.convert(self._load(lineage.scripts) if lineage.scripts else [], list[SqlScript]):
             self._add_script(trace, script, spell)
 
     def _add_runs(self, trace: Trace[Spelling], family: Collection[RunFacts]) -> None:
@@ -104,7 +104,7 @@ class ColumnEvidence:
         if facts.sql and not (facts.ledger or facts.columns) and (guess := reported_sql.target_of(named)):
 
             def spell(ref: DatasetRef) -> Spelling | None:
-                return facts.spelling(placed) if (placed := reported_sql.place(ref, named)) else None
+                return facts.spelling(placed) if (placed := reported_sql.find_named(ref, named)) else None
 
             self._add_script(trace, SqlScript(guess, (self._load(facts.sql.value),)), spell)
 

@@ -17,7 +17,7 @@ from catalog_core.identity.names import column_qualified_name
 from catalog_core.lineage.columns import ANY, Feed, from_column, into_column
 from catalog_core.lineage.flows import NOWHERE
 from catalog_core.model.notices import Notice, listed, notice
-from catalog_core.store.batches import Row
+from catalog_core.store.bulk import Row
 from catalog_core.store.edges import EdgeFilter, Hop
 
 _LISTED_PAIRS = 5

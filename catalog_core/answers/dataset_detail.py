@@ -20,11 +20,11 @@ from catalog_core.answers.models.names import DatasetName, Run
 from catalog_core.answers.runs import load_runs
 from catalog_core.content import canonical
 from catalog_core.identity.names import column_qualified_name
-from catalog_core.identity.profiles import Profile, Remark, column_profiles, leading
+from catalog_core.identity.profiles import AspectValue, Profile, column_profiles, leading
 from catalog_core.model.declarations import Relation, Term
 from catalog_core.model.records import Aspect
 from catalog_core.store import datasets, declarations, edges, observations, runs, spellings
-from catalog_core.store.batches import Row
+from catalog_core.store.bulk import Row
 from catalog_core.store.edges import EdgeFilter
 
 # Past this many neighbours it is a hub, and no copy of any of them.
@@ -34,19 +34,19 @@ _MAX_NEIGHBOURS = 200
 def get_dataset(view: View, guid: UUID) -> DatasetDetail:
     row = get_row(view, guid)
     dataset, around, names = describe(view, [row])[row.guid], Surroundings(view, [row]), Names(view)
-    dossier = observations.load_dossiers(view.connection, [row.guid])[row.guid]
+    metadata = observations.load_metadata(view.connection, [row.guid])[row.guid]
     writers = around.writers([row.guid])[row.guid]
-    columns = _columns(view, row, dossier.remarks)
+    columns = _columns(view, row, metadata.aspect_values)
     terms = {*dataset.terms, *(term for column in columns for term in column.terms)}
     glossary = (cast(Term, stored.declaration) for stored in declarations.list_of_kinds(view.connection, ["term"]))
     members = [k.target for k in around.links[row.guid] if k.kind == "member" and k.source == row.guid]
     return DatasetDetail(
         **dict(dataset),
-        verified=not any(spelling.unregistered for spelling in dossier.spellings if spelling.key == row.spelling_key),
+        verified=not any(spelling.unregistered for spelling in metadata.spellings if spelling.key == row.spelling_key),
         contacts=contacts_of(view, dataset.owners, (job.guid for job in writers)),
         glossary={term.name: term.description for term in glossary if term.name in terms},
         columns=columns,
-        spellings=_spellings(names, dossier.spellings),
+        spellings=_spellings(names, metadata.spellings),
         links=_links(view, row, around),
         members=by_name(DatasetName(**around.rows[member]._mapping) for member in members),
         writers=[job for job in writers if view.caller.may_see(job.dag_id)],
@@ -57,24 +57,29 @@ def get_dataset(view: View, guid: UUID) -> DatasetDetail:
 def list_observations(view: View, guid: UUID, aspect: Aspect | None, limit: int, offset: int) -> ObservationPage:
     """Everything that anyone has said of it, newest first. Nothing is ever overwritten."""
     guid = get_row(view, guid).guid
-    remarks = observations.load_dossiers(view.connection, [guid])[guid].remarks
-    leaders = {name: leading(remarks, name) for name in {remark.aspect for remark in remarks}}
+    aspect_values = observations.load_metadata(view.connection, [guid])[guid].aspect_values
+    leaders = {name: leading(aspect_values, name) for name in {aspect_value.aspect for aspect_value in aspect_values}}
     merged: dict[tuple[str, str, bytes], Observation] = {}
-    for remark in (remark for remark in remarks if aspect in (None, remark.aspect)):
-        new = Observation(**vars(remark), current=False)
-        seen = merged.setdefault((remark.aspect, remark.speaker, canonical(remark.value)), new)
+    for aspect_value in (aspect_value for aspect_value in aspect_values if aspect in (None, aspect_value.aspect)):
+        new = Observation(**vars(aspect_value), current=False)
+        seen = merged.setdefault((aspect_value.aspect, aspect_value.speaker, canonical(aspect_value.value)), new)
         seen.first_seen, seen.last_seen = min(seen.first_seen, new.first_seen), max(seen.last_seen, new.last_seen)
-        seen.current |= remark is leaders[remark.aspect]
+        seen.current |= aspect_value is leaders[aspect_value.aspect]
     ordered = [merged[key] for key in sorted(merged, key=lambda key: (merged[key].last_seen, key), reverse=True)]
     return ObservationPage(observations=ordered[offset : offset + limit], total=len(ordered))
 
 
-def _columns(view: View, row: Row, remarks: Sequence[Remark]) -> list[DescribedColumn]:
+def _columns(view: View, row: Row, aspect_values: Sequence[AspectValue]) -> list[DescribedColumn]:
     """Those of its schema, and then any others that have notes."""
     schema = view.reader.load(row.schema_digest) if row.schema_digest else []
-    profiles = column_profiles(remarks)
+    profiles = column_profiles(aspect_values)
     listed = {column["name"].casefold() for column in schema}
-    noted = {name for remark in remarks if remark.by_person and remark.aspect == "columns" for name in remark.value}
+    noted = {
+        name
+        for aspect_value in aspect_values
+        if aspect_value.by_person and aspect_value.aspect == "columns"
+        for name in aspect_value.value
+    }
     others = [name for name in sorted(noted) if name.casefold() not in listed]
 
     def described(name: str, type: str | None) -> DescribedColumn:

@@ -11,7 +11,7 @@ from catalog_core.answers.models.datasets import Dataset, DatasetPage, Group, Ma
 from catalog_core.answers.models.names import DatasetName, Job
 from catalog_core.lineage.flows import NOWHERE
 from catalog_core.store import datasets, edges, links
-from catalog_core.store.batches import Row
+from catalog_core.store.bulk import Row
 from catalog_core.store.edges import EdgeFilter
 from catalog_core.times import now
 

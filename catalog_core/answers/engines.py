@@ -30,7 +30,7 @@ def list_engines(view: View, family: Family, run: RunDetail) -> list[Engine]:
     values |= {f"{name}_ms": str(int(at.timestamp() * 1_000)) for name, at in times.items()}
 
     engines: dict[str, Engine] = {}
-    # Several witnesses may tell of one id, and only some of them with a link.
+    # Several reporters may tell of one id, and only some of them with a link.
     for engine in sorted(
         found, key=lambda engine: (engine.application_id, bool(engine.url), engine.system, engine.url)
     ):

@@ -13,7 +13,7 @@ from catalog_core.answers.models.names import Job
 from catalog_core.answers.walk import Walk
 from catalog_core.errors import InvalidInputError
 from catalog_core.lineage.flows import NOWHERE, Evidence
-from catalog_core.store.batches import Row
+from catalog_core.store.bulk import Row
 from catalog_core.store.edges import EdgeFilter, Hop
 from catalog_core.times import now
 

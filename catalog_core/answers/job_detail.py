@@ -21,12 +21,12 @@ from catalog_core.answers.models.graph import (
 )
 from catalog_core.errors import ForbiddenError, InvalidInputError, NotFoundError
 from catalog_core.identity.names import Spelling
-from catalog_core.lineage.design import Blueprint
+from catalog_core.lineage.design import DesignLineage
 from catalog_core.lineage.flows import Evidence
 from catalog_core.lineage.steps import Step, are_ddl
 from catalog_core.model.notices import Notice, notice
 from catalog_core.store import datasets, edges, history, jobs
-from catalog_core.store.batches import Row
+from catalog_core.store.bulk import Row
 from catalog_core.store.edges import EdgeFilter
 
 _LISTED_VERSIONS = 50
@@ -68,11 +68,11 @@ def get_job_row(view: View, guid: UUID) -> Row:
 def get_job(view: View, guid: UUID) -> JobDetail:
     row = get_job_row(view, guid)
     job, versions = job_of(row), jobs.list_versions(view.connection, [row.guid])
-    blueprints = view.reader.designs(versions[-_LISTED_VERSIONS:])
+    lineages = view.reader.designs(versions[-_LISTED_VERSIONS:])
     uses = _Uses(view, row.guid)
     everything = uses.where(bool)
     has_lineage = everything.reads or everything.writes
-    notices = blueprints[versions[-1].digest].notices if versions else ()
+    notices = lineages[versions[-1].digest].notices if versions else ()
     return JobDetail(
         **dict(job),
         **dict(everything),
@@ -83,7 +83,7 @@ def get_job(view: View, guid: UUID) -> JobDetail:
         contacts=contacts_of(view, job.owners, [row.guid]),
         removed_at=jobs.removals_of(versions).get(row.guid),
         versions=[
-            JobVersion(**version._mapping, settings=blueprints[version.digest].settings)
+            JobVersion(**version._mapping, settings=lineages[version.digest].settings)
             for version in reversed(versions[-_LISTED_VERSIONS:])
         ],
         drift=Drift(
@@ -149,21 +149,21 @@ def _reasons(view: View, rows: Sequence[Row]) -> dict[UUID, list[Notice]]:
     """Why each job has no lineage."""
     guids = [row.guid for row in rows]
     latest = {version.guid: version for version in jobs.list_versions(view.connection, guids)}
-    blueprints = view.reader.designs(list(latest.values()))
+    lineages = view.reader.designs(list(latest.values()))
     last_runs = {run.job_guid: run.run_id for run in history.list_latest(view.connection, guids)}
     facts, names = view.reader.facts(last_runs.values()), Names(view)
 
     def reason(guid: UUID) -> list[Notice]:
-        blueprint = blueprints[latest[guid].digest] if guid in latest else Blueprint()
+        lineage = lineages[latest[guid].digest] if guid in latest else DesignLineage()
         ran = facts[last_runs[guid]] if guid in last_runs else None
         if guid in latest and latest[guid].removed:
             return [notice("job_removed")]
-        if blueprint.notices:
-            return list(blueprint.notices)
-        if guid in latest and (named := list(blueprint.datasets())):
+        if lineage.notices:
+            return list(lineage.notices)
+        if guid in latest and (named := list(lineage.datasets())):
             job, environment = jobs.job_of(latest[guid]), latest[guid].environment
-            return [why_no_edges(blueprint.is_ddl, (Spelling(ref, environment, job.namespace) for ref in named))]
-        if blueprint.exhaustive:
+            return [why_no_edges(lineage.is_ddl, (Spelling(ref, environment, job.namespace) for ref in named))]
+        if lineage.exhaustive:
             return [notice("no_datasets")]
         if ran is None:
             return [notice("never_ran")]

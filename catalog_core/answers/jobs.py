@@ -8,7 +8,7 @@ from catalog_core.answers.access import View
 from catalog_core.answers.models.names import Job
 from catalog_core.model.declarations import Owner
 from catalog_core.store import declarations, jobs
-from catalog_core.store.batches import Row
+from catalog_core.store.bulk import Row
 
 
 def load_jobs(view: View, guids: Iterable[UUID]) -> dict[UUID, Job]:

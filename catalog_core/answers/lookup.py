@@ -12,8 +12,8 @@ from catalog_core.identity.names import Identity, InstanceRef, Spelling
 from catalog_core.model.records import DatasetRef
 from catalog_core.model.systems import SYSTEM_BY_SCHEME, DatasetType
 from catalog_core.store import bindings, datasets, declarations, spellings
-from catalog_core.store.batches import Row
 from catalog_core.store.bindings import Binding, binding_at
+from catalog_core.store.bulk import Row
 from catalog_core.times import NEVER
 
 _LISTED_CANDIDATES = 20
@@ -104,10 +104,10 @@ def _from_atlas(view: View, text: str) -> Spelling | None:
     if not name or "://" in name:
         return None
     found = []
-    for place in (InstanceRef(*key) for key in datasets.count_by_instance(view.connection) if key[2] == instance):
-        system = SYSTEM_BY_SCHEME[place.system]
+    for known in (InstanceRef(*key) for key in datasets.count_by_instance(view.connection) if key[2] == instance):
+        system = SYSTEM_BY_SCHEME[known.system]
         parts = name.split(".", max(system.levels - 1, 0))
-        found.append(Identity(system.type, place, tuple(parts)).qualified_name)
+        found.append(Identity(system.type, known, tuple(parts)).qualified_name)
     if len(found) > 1:
         raise InvalidInputError(f"{text!r} could be {' or '.join(sorted(found))}. Give one of those.")
     return Spelling.qualified(found[0]) if found else None

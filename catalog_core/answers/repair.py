@@ -17,7 +17,7 @@ from catalog_core.answers.status import lag_notices
 from catalog_core.lineage.partitions import overlap
 from catalog_core.model.notices import Notice, notice
 from catalog_core.store import datasets, history, jobs, runs
-from catalog_core.store.batches import Row
+from catalog_core.store.bulk import Row
 from catalog_core.times import NEVER
 
 MAX_RERUNS = 1_000

@@ -14,15 +14,15 @@ from catalog_core.answers.models.names import Column
 from catalog_core.answers.models.runs import Excerpt, Operation, Read, RunDetail, Statement, Write
 from catalog_core.answers.runs import Family, describe_runs, get_family
 from catalog_core.diagnosis.differences import Load, load_section
-from catalog_core.identity.profiles import Remark, is_partial, leading, leading_at
+from catalog_core.identity.profiles import AspectValue, is_partial, leading, leading_at
 from catalog_core.lineage.partitions import common
 from catalog_core.model.notices import Notice, notice
 from catalog_core.runs.facts import RunFacts
 from catalog_core.runs.writes import combined, settled_ledger
 from catalog_core.store import datasets, observations, runs
-from catalog_core.store.batches import Row
+from catalog_core.store.bulk import Row
 
-_WITNESSES = {"airflow": notice("by_airflow"), "worker": notice("by_worker"), "event": notice("by_event")}
+_REPORTERS = {"airflow": notice("by_airflow"), "worker": notice("by_worker"), "event": notice("by_event")}
 
 
 def get_run(view: View, run_id: str) -> RunDetail:
@@ -57,19 +57,23 @@ def detail_of(view: View, family: Family) -> RunDetail:
     )
 
 
-def schemas_of(view: View, family: Family, guids: Collection[UUID]) -> dict[UUID, Remark]:
+def schemas_of(view: View, family: Family, guids: Collection[UUID]) -> dict[UUID, AspectValue]:
     """Each dataset's schema: as the run saw it whole, or else as anyone had reported it when the run ended."""
-    dossiers, load = observations.load_dossiers(view.connection, guids), view.reader.load
+    metadata_by_guid, load = observations.load_metadata(view.connection, guids), view.reader.load
     seen = [(facts, dated) for facts in family.facts_by_id.values() for dated in facts.schemas]
     by_spelling = {
         facts.spelling(dated.value[0]).key: (facts.collector, dated)
         for facts, dated in sorted(seen, key=lambda pair: (pair[1].at, pair[1].value[1]))
     }
     found = {}
-    for guid, dossier in dossiers.items():
-        sightings = (by_spelling[row.key] for row in dossier.spellings if row.key in by_spelling)
-        own = leading([Remark("schema", load(d.value[1]), who, d.at, d.at) for who, d in sightings], "schema")
-        if schema := own if own and not is_partial(own) else leading_at(dossier.remarks, "schema", family.facts.ended):
+    for guid, metadata in metadata_by_guid.items():
+        sightings = (by_spelling[row.key] for row in metadata.spellings if row.key in by_spelling)
+        own = leading([AspectValue("schema", load(d.value[1]), who, d.at, d.at) for who, d in sightings], "schema")
+        if (
+            schema := own
+            if own and not is_partial(own)
+            else leading_at(metadata.aspect_values, "schema", family.facts.ended)
+        ):
             found[guid] = schema
     return found
 
@@ -119,7 +123,7 @@ def _operations(view: View, facts: RunFacts) -> list[Operation]:
 
 
 def _ending(facts: RunFacts) -> Notice | None:
-    names = [name for witness, name in _WITNESSES.items() if witness in facts.endings]
+    names = [name for reporter, name in _REPORTERS.items() if reporter in facts.endings]
     if facts.ending.reason or not names:
         return facts.ending.reason
     return notice("reported_by", who=notice("both", one=names[0], other=names[1]) if names[1:] else names[0])

@@ -8,7 +8,7 @@ from catalog_core.answers.access import View
 from catalog_core.answers.runs import find_row, get_run_row
 from catalog_core.errors import NotFoundError
 from catalog_core.store import jobs, runs
-from catalog_core.store.batches import Row
+from catalog_core.store.bulk import Row
 from catalog_core.store.runs import RunFilter
 
 _NEAR_MATCHES = 5

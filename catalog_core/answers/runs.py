@@ -10,8 +10,8 @@ from catalog_core.answers.models.runs import RunPage
 from catalog_core.errors import ForbiddenError, NotFoundError
 from catalog_core.model.notices import Notice, notice
 from catalog_core.runs.facts import RunFacts
-from catalog_core.store import accounts, runs
-from catalog_core.store.batches import Row
+from catalog_core.store import fragments, runs
+from catalog_core.store.bulk import Row
 from catalog_core.store.runs import RunFilter
 from catalog_core.times import now
 
@@ -61,7 +61,7 @@ def get_family(view: View, run_id: str) -> Family:
 
 def find_row(view: View, run_id: str) -> Row | None:
     """The run with that id or, of the attempts that share that alias, the latest."""
-    rows = runs.load(view.connection, accounts.list_run_ids(view.connection, run_id))
+    rows = runs.load(view.connection, fragments.list_run_ids(view.connection, run_id))
     return rows.get(run_id) or max(rows.values(), key=lambda row: (row.began, row.run_id), default=None)
 
 

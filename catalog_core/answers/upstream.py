@@ -7,12 +7,12 @@ from itertools import islice, pairwise
 from statistics import median_low
 
 from catalog_core.answers.access import View
-from catalog_core.answers.supplies import Supply, has_failed, load_supplies
+from catalog_core.answers.run_inputs import RunInput, has_failed, load_run_inputs
 from catalog_core.lineage.partitions import contains
 from catalog_core.model.records import Trigger
 from catalog_core.runs.facts import FAILED, RunFacts
 from catalog_core.store import history, runs
-from catalog_core.store.batches import Row
+from catalog_core.store.bulk import Row
 from catalog_core.times import ALWAYS
 
 MAX_RUNS = 100
@@ -27,22 +27,22 @@ class Upstream:
         self.truncated = False
         """Whether any search upstream was cut at `MAX_RUNS`."""
         self._view, self._connection = view, view.connection
-        self._supplies: dict[str, list[Supply]] = {}
+        self._run_inputs: dict[str, list[RunInput]] = {}
         self._facts: dict[str, RunFacts] = {}
         self._producers: dict[str, Row] = {}
 
     def look_into(self, some: Iterable[Row]) -> None:
         """Asking about runs one by one gives the same answers, with many more queries."""
-        if new := {run.run_id: run for run in some if run.run_id not in self._supplies}:
-            supplies = load_supplies(self._view, new.values())
-            writes = (supply.write for own in supplies.values() for supply in own)
-            self._supplies |= supplies
+        if new := {run.run_id: run for run in some if run.run_id not in self._run_inputs}:
+            run_inputs = load_run_inputs(self._view, new.values())
+            writes = (run_input.write for own in run_inputs.values() for run_input in own)
+            self._run_inputs |= run_inputs
             self._facts |= self._view.reader.facts(new)
             self._producers |= runs.load(self._connection, {write.head_id for write in writes if write})
 
-    def supplies(self, run: Row) -> list[Supply]:
+    def run_inputs(self, run: Row) -> list[RunInput]:
         self.look_into([run])
-        return self._supplies[run.run_id]
+        return self._run_inputs[run.run_id]
 
     def facts(self, run: Row) -> RunFacts:
         self.look_into([run])
@@ -60,8 +60,8 @@ class Upstream:
         earlier = (a for a in reversed(attempts) if a.map_index == trigger.map_index and a.began <= run.began)
         return next((attempt for attempt in earlier if attempt.state == "success"), None)
 
-    def producer_of(self, supply: Supply) -> Row | None:
-        return self._producers.get(supply.write.head_id) if supply.write else None
+    def producer_of(self, run_input: RunInput) -> Row | None:
+        return self._producers.get(run_input.write.head_id) if run_input.write else None
 
     def root_causes(self, run: Row) -> list[Row]:
         """Failures are followed back through runs that succeeded too. Only what came since a baseline counts."""
@@ -95,29 +95,29 @@ class Upstream:
         has_failure_behind(run, ALWAYS)
         return sorted(roots, key=lambda root: (root.began, root.run_id))
 
-    def earlier_writes(self, supply: Supply) -> list[Row]:
+    def earlier_writes(self, run_input: RunInput) -> list[Row]:
         """Those of the same job and map index, before the one that was read. Newest first."""
-        if (last := supply.write) is None:
+        if (last := run_input.write) is None:
             return []
-        writes = history.writes_before(self._connection, supply.same_data, last.at)
+        writes = history.writes_before(self._connection, run_input.same_data, last.at)
         alike = (w for w in writes if (w.job_guid, w.map_index) == (last.job_guid, last.map_index))
         return list(islice((write for write in alike if write.head_id != last.head_id), _USUAL_WRITES))
 
-    def is_empty(self, supply: Supply) -> bool:
+    def is_empty(self, run_input: RunInput) -> bool:
         """It was cleared and not filled again, or was given no rows where it always had some."""
-        effects = [effect for _, effect in supply.failed if effect]
-        if (last := supply.write) is not None:
+        effects = [effect for _, effect in run_input.failed if effect]
+        if (last := run_input.write) is not None:
             effects.append(runs.effect_of(last))
         # One partition that was cleared does not empty a table that is read whole.
-        if any(effect.leaves == "empty" and contains(effect.partition, supply.partition) for effect in effects):
+        if any(effect.leaves == "empty" and contains(effect.partition, run_input.partition) for effect in effects):
             return True
-        return last is not None and last.rows == 0 and all(write.rows != 0 for write in self.earlier_writes(supply))
+        return last is not None and last.rows == 0 and all(write.rows != 0 for write in self.earlier_writes(run_input))
 
-    def is_stale(self, supply: Supply, run: Row, baseline: Row | None) -> bool:
+    def is_stale(self, run_input: RunInput, run: Row, baseline: Row | None) -> bool:
         """It has missed its usual rhythm, or that of this job."""
-        if (last := supply.write) is None:
+        if (last := run_input.write) is None:
             return False
-        gaps = [later.at - earlier.at for later, earlier in pairwise([last, *self.earlier_writes(supply)])]
+        gaps = [later.at - earlier.at for later, earlier in pairwise([last, *self.earlier_writes(run_input)])]
         if len(gaps) > 1 and run.began - last.at > 2 * median_low(gaps) and (not baseline or last.at <= baseline.began):
             return True
         if baseline is None or baseline.root_id == run.root_id or last.at > baseline.began:
@@ -131,8 +131,8 @@ class Upstream:
         failed = [attempt for attempt in waited_for if attempt.state in FAILED]
         if failed and run.state == "upstream_failed":
             return failed, []
-        supplies = self.supplies(run)
-        producers = {row.run_id: row for row in map(self.producer_of, supplies) if row}
+        run_inputs = self.run_inputs(run)
+        producers = {row.run_id: row for row in map(self.producer_of, run_inputs) if row}
         fed = [producer for _, producer in sorted(producers.items()) if producer.job_guid != run.job_guid]
-        unwritten = [writer for supply in supplies for writer, _ in supply.failed]
+        unwritten = [writer for run_input in run_inputs for writer, _ in run_input.failed]
         return failed, unwritten + [producer for producer in fed if not has_failed(producer)]

@@ -9,7 +9,7 @@ from catalog_core.answers.access import View
 from catalog_core.answers.datasets import by_name
 from catalog_core.lineage.flows import NOWHERE
 from catalog_core.store import datasets, edges, links
-from catalog_core.store.batches import Row
+from catalog_core.store.bulk import Row
 from catalog_core.store.edges import EdgeFilter, Hop
 from catalog_core.times import now
 

@@ -26,7 +26,7 @@ class _Load:
 _load = RunVar[_Load]("runchain load")
 
 
-class Place:
+class Slot:
     """One request's share of the load."""
 
     def __init__(self, load: _Load) -> None:
@@ -49,16 +49,16 @@ class Place:
 
 
 @contextmanager
-def admitted() -> Iterator[Place]:
+def admitted() -> Iterator[Slot]:
     """Raises UnavailableError if too many requests are in hand. Call it on the event loop."""
     if (load := _load.get(None)) is None:
         _load.set(load := _Load())
     if load.requests >= MAX_REQUESTS:
         raise UnavailableError(_BUSY)
-    place = Place(load)
+    slot = Slot(load)
     load.requests += 1
     try:
-        yield place
+        yield slot
     finally:
         load.requests -= 1
-        load.held -= place.held
+        load.held -= slot.held

@@ -22,7 +22,7 @@ from catalog_core.api import (
 )
 from catalog_core.api.auth import Authenticate, Reader
 from catalog_core.catalog import Catalog
-from catalog_core.ingest.background import Chore, running
+from catalog_core.ingest.background import PeriodicTask, running
 from catalog_core.masking import storable
 from catalog_core.upkeep.applier_process import applying_apart
 
@@ -41,12 +41,12 @@ class Refusal(Model):
 def create_app(
     catalog: Catalog,
     authenticate: Authenticate,
-    chores: Sequence[Chore] = (),
+    periodic_tasks: Sequence[PeriodicTask] = (),
     *,
     catch_up: run_routes.CatchUp | None = None,
     in_process: bool = False,
 ) -> FastAPI:
-    """While the app is served, it applies what is pending and does its `chores`.
+    """While the app is served, it applies what is pending and does its `periodic_tasks`.
 
     Only a caller `in_process`, who has the database's address already, is told it in an error.
     """
@@ -54,7 +54,10 @@ def create_app(
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         applier = applying_apart(catalog.settings, catalog.intake.arrived)
-        with applier if catalog.settings.apply_records else nullcontext(), running([catalog.health_log(), *chores]):
+        with (
+            applier if catalog.settings.apply_records else nullcontext(),
+            running([catalog.health_log(), *periodic_tasks]),
+        ):
             yield
         catalog.database.close()
 

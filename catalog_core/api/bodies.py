@@ -32,18 +32,18 @@ async def _read_body(request: Request) -> AsyncIterator[bytes]:
     encoding = request.headers.get("content-encoding", "identity").strip().lower()
     if encoding not in ("identity", "gzip", "x-gzip"):
         raise InvalidInputError(f"Content-Encoding {encoding[:20]!r} is not supported. Use gzip, or none.")
-    with admitted() as place:
+    with admitted() as slot:
         chunks = []
         try:
             async for chunk in request.stream():
                 chunks.append(chunk)
-                _check_size(place.hold(len(chunk)))
+                _check_size(slot.hold(len(chunk)))
         except ClientDisconnect:
             raise InvalidInputError("The connection closed before the whole body had come.") from None
         body, chunks = b"".join(chunks), []
         is_packed = encoding != "identity"
         is_heavy = len(_start_of(body, _LIGHT_BYTES) if is_packed else body) > _LIGHT_BYTES
-        async with place.turn(heavy=is_heavy):
+        async with slot.turn(heavy=is_heavy):
             if is_packed:
                 body = await run_in_threadpool(gunzip, body) if is_heavy else gunzip(body)
             yield body

@@ -13,7 +13,7 @@ from catalog_core.lineage.columns import ANY
 from catalog_core.model.notices import Notice
 from catalog_core.model.records import SqlScript
 from catalog_core.sql import ColumnDefinition
-from catalog_core.store.batches import Row
+from catalog_core.store.bulk import Row
 
 _DEFAULT_SCHEMAS = ("public", "dbo", "main", "default")
 

@@ -8,7 +8,7 @@ from catalog_core.check.tables import Tables
 from catalog_core.lineage.columns import ANY
 from catalog_core.model.systems import SYSTEM_BY_SCHEME
 from catalog_core.sql import ColumnDefinition
-from catalog_core.store.batches import Row
+from catalog_core.store.bulk import Row
 
 _SAME_TYPES = {
     "int": "integer",

@@ -15,7 +15,7 @@ from catalog_core import sql
 from catalog_core.answers.access import View
 from catalog_core.check.proposals import Proposal, ProposedTask, few
 from catalog_core.check.tables import Tables
-from catalog_core.lineage.design import Blueprint, scripts_of
+from catalog_core.lineage.design import DesignLineage, scripts_of
 from catalog_core.lineage.flows import NOWHERE
 from catalog_core.lineage.transfers import columns_of_transfers
 from catalog_core.masking import MAX_SQL_LENGTH, Masker
@@ -24,7 +24,7 @@ from catalog_core.model.records import ColumnFlow, Design, SqlScript, SqlTarget,
 from catalog_core.runs.facts import RunFacts
 from catalog_core.sources.commands import read_commands
 from catalog_core.store import edges, history, jobs
-from catalog_core.store.batches import Row
+from catalog_core.store.bulk import Row
 from catalog_core.store.edges import EdgeFilter
 from catalog_core.times import NEVER
 
@@ -44,7 +44,7 @@ class Part:
     gaps: Sequence[Notice] = ()
     declared: Design = field(default_factory=Design)
     """Of a task in a DAG folder: its inlets, outlets and transfers. `was` and `flows` are their publication."""
-    was: Blueprint = field(default_factory=Blueprint)
+    was: DesignLineage = field(default_factory=DesignLineage)
     flows: Sequence[ColumnFlow] = ()
     is_removed: bool = False
     is_assumed: bool = False
@@ -110,8 +110,8 @@ class Publications:
     @cached_property
     def _all_scripts(self) -> dict[UUID, list[SqlScript]]:
         versions = {guid: version for guid, version in self._versions.items() if guid in self._jobs}
-        blueprints = self._view.reader.designs(versions.values())
-        digests = {guid: own for guid, version in versions.items() if (own := blueprints[version.digest].scripts)}
+        lineages = self._view.reader.designs(versions.values())
+        digests = {guid: own for guid, version in versions.items() if (own := lineages[version.digest].scripts)}
         scripts = self._view.reader.load_many(digests.values())
         return {guid: msgspec.convert(scripts[digest], list[SqlScript]) for guid, digest in digests.items()}
 
@@ -143,7 +143,7 @@ class Publications:
             or (part.declared.inputs, part.declared.outputs) != (part.was.inputs, part.was.outputs)
             or _outline(part.scripts) != _outline(part.published)
             or _moves_otherwise(part)
-            or bool({gap.say() for gap in part.gaps} - {gap.say() for gap in self._blueprint(part.job).notices})
+            or bool({gap.say() for gap in part.gaps} - {gap.say() for gap in self._lineage(part.job).notices})
         )
 
     def _tasks(self, proposal: Proposal) -> Iterator[Part]:
@@ -158,7 +158,7 @@ class Publications:
                 yield Part(notice("check_removal", job=job.name), (), job, self._scripts(job), is_removed=True)
 
     def _task(self, task: ProposedTask, job: Row | None) -> Part:
-        old, was = self._scripts(job) if job else (), self._blueprint(job)
+        old, was = self._scripts(job) if job else (), self._lineage(job)
         actions, unread = read_commands(task.design.actions)
         design = replace(task.design, actions=actions)
         scripts = [
@@ -222,12 +222,12 @@ class Publications:
             return []
         return [(job, self._load(digest)) for known in best for job, digest in users[known]]
 
-    def _blueprint(self, job: Row | None) -> Blueprint:
+    def _lineage(self, job: Row | None) -> DesignLineage:
         version = self._versions.get(job.guid) if job else None
-        return self._view.reader.design(version) if version else Blueprint()
+        return self._view.reader.design(version) if version else DesignLineage()
 
     def _scripts(self, job: Row) -> list[SqlScript]:
-        digest = self._blueprint(job).scripts
+        digest = self._lineage(job).scripts
         return msgspec.convert(self._load(digest), list[SqlScript]) if digest else []
 
 

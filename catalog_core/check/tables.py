@@ -13,7 +13,7 @@ from catalog_core.identity.names import Spelling
 from catalog_core.lineage.steps import ref_of
 from catalog_core.model.records import DatasetRef, SqlScript, SqlTarget
 from catalog_core.store import connection_targets, datasets, jobs
-from catalog_core.store.batches import Row
+from catalog_core.store.bulk import Row
 
 _MAX_CANDIDATES = 10_000
 

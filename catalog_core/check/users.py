@@ -24,7 +24,7 @@ from catalog_core.lineage.flows import NOWHERE, Evidence
 from catalog_core.model.notices import Notice, notice
 from catalog_core.model.records import SqlScript
 from catalog_core.store import edges, history
-from catalog_core.store.batches import Row
+from catalog_core.store.bulk import Row
 from catalog_core.store.edges import EdgeFilter, Hop
 from catalog_core.times import NEVER
 

@@ -81,7 +81,7 @@ def atlas(
     """Push datasets, columns and jobs to Apache Atlas or, with no URL, print a body for its bulk entity API."""
     from catalog_core.content import canonical
     from catalog_core.exports.atlas_push import address_of, push
-    from catalog_core.store.batches import chunks
+    from catalog_core.store.bulk import chunks
 
     if atlas_url is None:
         print(canonical(client.export_atlas()).decode())

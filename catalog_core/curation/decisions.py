@@ -13,7 +13,7 @@ from catalog_core.curation.declaring import Declaring
 from catalog_core.errors import InvalidInputError, NotFoundError
 from catalog_core.model.declarations import Claim, Declaration, Instance
 from catalog_core.store import audit, declarations, reviews
-from catalog_core.store.batches import Row
+from catalog_core.store.bulk import Row
 
 Decision = Literal["accept", "reject", "undo"]
 

@@ -20,7 +20,7 @@ from catalog_core.model import declarations as declared
 from catalog_core.model.declarations import Declaration
 from catalog_core.model.records import DatasetRef
 from catalog_core.store import audit, bindings, datasets, declarations, jobs, lifecycle
-from catalog_core.store.batches import Values
+from catalog_core.store.bulk import Values
 from catalog_core.store.declarations import Origin, Stored
 from catalog_core.store.spellings import Sighting
 from catalog_core.times import now

@@ -17,7 +17,7 @@ from catalog_core.model.records import PLANNER, Design, JobRef, JobReport, SqlSc
 from catalog_core.sources.plans import planned_outputs
 from catalog_core.sources.servers import Server
 from catalog_core.store import history, jobs, memos
-from catalog_core.store.batches import Row
+from catalog_core.store.bulk import Row
 from catalog_core.store.database import Database
 from catalog_core.times import EPOCH, now
 

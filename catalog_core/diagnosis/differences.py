@@ -11,7 +11,7 @@ import msgspec
 
 from catalog_core.content import canonical
 from catalog_core.errors import InvalidInputError
-from catalog_core.identity.profiles import Remark, is_partial
+from catalog_core.identity.profiles import AspectValue, is_partial
 from catalog_core.model.records import SQL_FIELDS, Section, Setting
 from catalog_core.runs.facts import RunFacts
 from catalog_core.times import parse_time
@@ -54,7 +54,7 @@ def differences(before: RunFacts, after: RunFacts, load: Load) -> list[Differenc
     return [change for change in found if change.secret_changed or _is_news(change, before, after)]
 
 
-def schema_difference(path: str, before: Remark, after: Remark) -> Difference | None:
+def schema_difference(path: str, before: AspectValue, after: AspectValue) -> Difference | None:
     """A partial schema proves no change, and collectors spell types differently."""
     if is_partial(before) or is_partial(after):
         return None

@@ -12,7 +12,7 @@ from catalog_core.content import Contents, canonical, digest_of
 from catalog_core.evidence import version_1
 from catalog_core.evidence.packing import unpack
 from catalog_core.identity.names import Spelling, job_key
-from catalog_core.lineage.design import Blueprint, blueprint_of
+from catalog_core.lineage.design import DesignLineage, lineage_of_design
 from catalog_core.model.records import (
     Aspect,
     DatasetRef,
@@ -26,13 +26,13 @@ from catalog_core.model.records import (
 )
 from catalog_core.model.rules import RULES_VERSION
 from catalog_core.runs.facts import RunFacts
-from catalog_core.runs.joining import AccountKey, account_key
+from catalog_core.runs.joining import FragmentKey, fragment_key
 from catalog_core.runs.merging import merge
 from catalog_core.runs.reports import facts_of
 from catalog_core.runs.writes import settled_ledger
 from catalog_core.sources.commands import read_commands
 from catalog_core.sources.openlineage import translate
-from catalog_core.store.batches import Values
+from catalog_core.store.bulk import Values
 from catalog_core.store.evidence import Evidence
 from catalog_core.store.spellings import Sighting
 
@@ -54,21 +54,21 @@ def records_in(document: bytes, format: str) -> list[Record]:
     return [version_1.upgraded_record(document) if format == "record/1" else _decode_record(document)]
 
 
-def read_design(design: Design, contents: Contents) -> Blueprint:
+def read_design(design: Design, contents: Contents) -> DesignLineage:
     actions, notices = read_commands(design.actions)
-    return blueprint_of(replace(design, actions=actions, notices=design.notices + notices), contents)
+    return lineage_of_design(replace(design, actions=actions, notices=design.notices + notices), contents)
 
 
-def read_stored_design(digest: str, format: str, load: LoadJson, contents: Contents) -> Blueprint:
+def read_stored_design(digest: str, format: str, load: LoadJson, contents: Contents) -> DesignLineage:
     if format == DESIGN_FORMAT:
         return read_design(msgspec.json.decode(load(digest), type=Design), contents)
     recovered = version_1.upgraded_design(load(digest), load)
-    return recovered if isinstance(recovered, Blueprint) else read_design(recovered, contents)
+    return recovered if isinstance(recovered, DesignLineage) else read_design(recovered, contents)
 
 
-def derived_columns(blueprint: Blueprint, contents: Contents) -> Values:
+def derived_columns(lineage: DesignLineage, contents: Contents) -> Values:
     """Those of a job version's row that are no evidence."""
-    return {"lineage": contents.put(blueprint), "exhaustive": blueprint.exhaustive, "rules": RULES_VERSION}
+    return {"lineage": contents.put(lineage), "exhaustive": lineage.exhaustive, "rules": RULES_VERSION}
 
 
 class Derived:
@@ -78,12 +78,12 @@ class Derived:
         self.contents = Contents()
         self.spellings: dict[Spelling, Sighting] = {}
         self.jobs: dict[JobName, datetime] = {}
-        self.remarks: dict[Said, list[datetime]] = defaultdict(list)
+        self.aspect_values: dict[Said, list[datetime]] = defaultdict(list)
         """Each with the times when it was made."""
         self.versions: list[tuple[JobName, Values]] = []
         self.lifecycle: list[Values] = []
         """What happened to datasets outside any run."""
-        self.accounts: dict[AccountKey, RunFacts] = {}
+        self.fragments: dict[FragmentKey, RunFacts] = {}
         self.targets: dict[tuple[str, SqlTarget], datetime] = {}
         """Where the connections of each job namespace were found to point."""
 
@@ -103,7 +103,7 @@ class Derived:
         name = record.job, environment
         self.jobs[name] = min(record.observed_at, self.jobs.get(name, record.observed_at))
         if isinstance(record, JobReport):
-            self._add_remarks(record, name)
+            self._add_aspect_values(record, name)
             named = self._add_version(record, name).datasets() if record.design or record.removed else ()
         else:
             named = self._add_run(record, environment).datasets()
@@ -116,15 +116,15 @@ class Derived:
             self.spellings[spelling] = Sighting(record.observed_at, record.collector)
         return spelling
 
-    def _add_remarks(self, report: DatasetReport | JobReport, subject: Spelling | JobName) -> None:
+    def _add_aspect_values(self, report: DatasetReport | JobReport, subject: Spelling | JobName) -> None:
         for aspect, value in report.aspects.items():
-            self.remarks[subject, aspect, report.collector, self.contents.put(value)].append(report.observed_at)
+            self.aspect_values[subject, aspect, report.collector, self.contents.put(value)].append(report.observed_at)
 
     def _add_dataset(self, report: DatasetReport, environment: str) -> None:
         def see(ref: DatasetRef) -> Spelling:
             return self._see(Spelling(ref, environment, report.job_namespace), report)
 
-        self._add_remarks(report, see(report.dataset))
+        self._add_aspect_values(report, see(report.dataset))
         for aspect in ("location", "same_as"):
             if aspect in report.aspects:
                 see(msgspec.convert(report.aspects[aspect], DatasetRef))
@@ -138,9 +138,9 @@ class Derived:
             rest = {"root_id": source, "head_id": source, "declared": False, "location": None}
             self.lifecycle.append(keys | told | rest)
 
-    def _add_version(self, report: JobReport, name: JobName) -> Blueprint:
+    def _add_version(self, report: JobReport, name: JobName) -> DesignLineage:
         design = report.design or Design()
-        blueprint = read_design(design, self.contents)
+        lineage = read_design(design, self.contents)
         row = {
             "name_key": job_key(*name),
             "collector": report.collector,
@@ -148,10 +148,10 @@ class Derived:
             "digest": self.contents.put(design),
             "format": DESIGN_FORMAT,
             "removed": report.removed,
-            **derived_columns(blueprint, self.contents),
+            **derived_columns(lineage, self.contents),
         }
         self.versions.append((name, row))
-        return blueprint
+        return lineage
 
     def _add_run(self, report: RunReport, environment: str) -> RunFacts:
         if report.actions:
@@ -166,8 +166,8 @@ class Derived:
         return facts
 
     def _add_facts(self, reported_id: str, facts: RunFacts) -> None:
-        key = account_key(reported_id, facts)
-        self.accounts[key] = merge(self.accounts[key], facts) if key in self.accounts else facts
+        key = fragment_key(reported_id, facts)
+        self.fragments[key] = merge(self.fragments[key], facts) if key in self.fragments else facts
 
 
 def _definitions(facts: RunFacts) -> Iterator[DatasetReport]:

@@ -12,13 +12,13 @@ import sqlalchemy as sa
 
 from catalog_core.content import Contents
 from catalog_core.evidence.deriving import Derived, read_stored_design
-from catalog_core.lineage.design import Blueprint
+from catalog_core.lineage.design import DesignLineage
 from catalog_core.model.rules import RULES_VERSION
 from catalog_core.runs.facts import RunFacts
-from catalog_core.runs.joining import AccountKey
+from catalog_core.runs.joining import FragmentKey
 from catalog_core.runs.merging import merge
-from catalog_core.store import accounts, contents, evidence
-from catalog_core.store.batches import Row
+from catalog_core.store import contents, evidence, fragments
+from catalog_core.store.bulk import Row
 from catalog_core.store.evidence import Evidence
 
 
@@ -40,7 +40,7 @@ class Reader:
 
     def facts(self, run_ids: Iterable[str]) -> dict[str, RunFacts]:
         """All that is known of each run."""
-        rows = accounts.list_of_runs(self._connection, run_ids)
+        rows = fragments.list_of_runs(self._connection, run_ids)
         parts: dict[str, list[RunFacts]] = {}
         for row, found in zip(rows, self.facts_in(rows), strict=True):
             parts.setdefault(row.run_id, []).extend(found.values())
@@ -49,30 +49,30 @@ class Reader:
     def facts_of(self, run_id: str) -> RunFacts:
         return self.facts([run_id])[run_id]
 
-    def facts_in(self, rows: Sequence[Row]) -> list[dict[AccountKey, RunFacts]]:
-        current = list(map(accounts.facts_in, rows))
-        outdated = {accounts.reported_id(row) for row, found in zip(rows, current, strict=True) if found is None}
+    def facts_in(self, rows: Sequence[Row]) -> list[dict[FragmentKey, RunFacts]]:
+        current = list(map(fragments.facts_in, rows))
+        outdated = {fragments.reported_id(row) for row, found in zip(rows, current, strict=True) if found is None}
         derived = derive(self._connection, evidence.load(self._connection, outdated))
         self.unsaved |= derived.contents
         return [
-            found or {key: derived.accounts[key] for key in accounts.headings_in(row)}
+            found or {key: derived.fragments[key] for key in fragments.headings_in(row)}
             for row, found in zip(rows, current, strict=True)
         ]
 
-    def designs(self, versions: Collection[Row]) -> dict[str, Blueprint]:
+    def designs(self, versions: Collection[Row]) -> dict[str, DesignLineage]:
         """By the digest of each version."""
         current = self.load_many(version.lineage for version in versions if version.rules == RULES_VERSION)
         return {
-            version.digest: msgspec.convert(current[version.lineage], Blueprint)
+            version.digest: msgspec.convert(current[version.lineage], DesignLineage)
             if version.rules == RULES_VERSION
             else self.derive_design(version)
             for version in {version.digest: version for version in versions}.values()
         }
 
-    def design(self, version: Row) -> Blueprint:
+    def design(self, version: Row) -> DesignLineage:
         return self.designs([version])[version.digest]
 
-    def derive_design(self, version: Row) -> Blueprint:
+    def derive_design(self, version: Row) -> DesignLineage:
         def load(digest: str) -> bytes:
             return contents.load_json(self._connection, [digest])[digest]
 

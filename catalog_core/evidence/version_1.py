@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from catalog_core.lineage.design import Blueprint
+from catalog_core.lineage.design import DesignLineage
 from catalog_core.model.notices import KINDS, Notice, notice
 from catalog_core.model.records import Delivery, Design, Record, RunReport
 from catalog_core.runs.facts import RunFacts
@@ -66,6 +66,7 @@ def _record(record: Json) -> Json:
     old = msgspec.convert(record, _Changed)
     logged = (load | {"does": "logged_load"} for load in old.loads)
     return record | {
+        "reporter": record.get("witness"),
         "state": None if record.get("witness") == "log" else record.get("state"),
         "reason": old.learnt and _notice(old.learnt),
         "notices": _notices(old.gaps),
@@ -101,6 +102,7 @@ def upgraded_facts(reported_id: str, body: bytes, load: LoadJson) -> Iterator[tu
             ending["value"]["reason"] = _notice(ending["value"]["learnt"]) if "learnt" in ending["value"] else None
         intent = [each["entry"] for each in old.pop("intent", {}).get("value", ())]
         watched = old.pop("watched", ())
+        old["reporters"] = old["witnesses"]
         facts = msgspec.convert(old | {"notices": _notices(old.get("gaps", ())), "sql": None, "loads": ()}, RunFacts)
         # A SQL operator succeeds only if its hook's call returns.
         returned = facts.ran_to_success and (facts.operator or "").startswith(_SQL_OPERATORS)
@@ -111,7 +113,7 @@ def upgraded_facts(reported_id: str, body: bytes, load: LoadJson) -> Iterator[tu
             "kind": "run",
             "run_id": reported_id,
             "keyed": facts.keyed,
-            "witness": facts.witnesses[0],
+            "reporter": facts.reporters[0],
             "observed_at": old["first_seen"],
             "sql": sql,
             "operations": [*statements, *(each | {"does": "logged_load"} for each in old.get("loads", ()))],
@@ -168,7 +170,7 @@ def _with_real_temporaries(facts: Json, sql: str) -> Json:
     return dict(mended(facts))
 
 
-def upgraded_design(body: bytes, load: LoadJson) -> Design | Blueprint:
+def upgraded_design(body: bytes, load: LoadJson) -> Design | DesignLineage:
     """The design itself where 0.1 kept all of it. Of a transfer it kept only what it concluded."""
     old = msgspec.json.decode(body)
     stored = {name: msgspec.json.decode(load(old[name])) for name in ("scripts", "commands", "columns") if name in old}
@@ -182,7 +184,7 @@ def upgraded_design(body: bytes, load: LoadJson) -> Design | Blueprint:
         is_plain = operator == "SQLExecuteQueryOperator"
         return msgspec.convert(design | {"scripts": stored["scripts"], "exhaustive": is_plain}, Design)
     steps = [step | {"unresolved": _notices(step.get("unresolved", ()))} for step in old.get("steps", ())]
-    return msgspec.convert(old | {"steps": steps, "notices": _notices(old.get("gaps", ()))}, Blueprint)
+    return msgspec.convert(old | {"steps": steps, "notices": _notices(old.get("gaps", ()))}, DesignLineage)
 
 
 def _notices(sentences: Any) -> list[Json]:

@@ -13,7 +13,7 @@ from catalog_core.errors import InvalidInputError, OutsideSystemError
 from catalog_core.exports.atlas import Entity, Name, bulk_body
 from catalog_core.sources.servers import CONNECT_SECONDS, READ_SECONDS, Server
 from catalog_core.store import memos
-from catalog_core.store.batches import chunks
+from catalog_core.store.bulk import chunks
 
 BATCH_SIZE = 500
 

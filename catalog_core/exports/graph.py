@@ -21,7 +21,7 @@ from catalog_core.errors import ForbiddenError
 from catalog_core.identity.registry import Registry
 from catalog_core.lineage.flows import NOWHERE
 from catalog_core.store import contents, datasets, declarations, history
-from catalog_core.store.batches import Row
+from catalog_core.store.bulk import Row
 from catalog_core.store.edges import EdgeFilter, Hop
 from catalog_core.times import now
 

@@ -19,7 +19,7 @@ _PARTIAL_SCHEMAS = ("openlineage:trino",)
 
 
 @dataclass(frozen=True)
-class Remark:
+class AspectValue:
     """One value that one speaker gave, and the time over which they gave it."""
 
     aspect: Aspect
@@ -41,56 +41,81 @@ class Profile(Value, frozen=True):
     contacts: dict[str, str] = {}
 
 
-def remarks_of(notes: Notes | LogicalDataset, author: str, at: datetime) -> Iterator[Remark]:
+def aspect_values_of(notes: Notes | LogicalDataset, author: str, at: datetime) -> Iterator[AspectValue]:
     for aspect in (*NOTED, "columns"):
         if (value := getattr(notes, aspect, None)) is not None:
-            yield Remark(aspect, msgspec.to_builtins(value), author, at, at, by_person=True)
+            yield AspectValue(aspect, msgspec.to_builtins(value), author, at, at, by_person=True)
 
 
-def leading(remarks: Iterable[Remark], aspect: Aspect) -> Remark | None:
+def leading(aspect_values: Iterable[AspectValue], aspect: Aspect) -> AspectValue | None:
     """A person's word outranks a collector's, a whole schema a partial one, and otherwise the latest holds."""
-    return max((remark for remark in remarks if remark.aspect == aspect), key=_rank, default=None)
+    return max(
+        (aspect_value for aspect_value in aspect_values if aspect_value.aspect == aspect), key=_rank, default=None
+    )
 
 
-def leading_at(remarks: Iterable[Remark], aspect: Aspect, at: datetime) -> Remark | None:
+def leading_at(aspect_values: Iterable[AspectValue], aspect: Aspect, at: datetime) -> AspectValue | None:
     """Of what had been said by then. Of two values that were both still being given, the newer holds."""
-    known = (replace(r, last_seen=min(r.last_seen, at)) for r in remarks if r.aspect == aspect and r.first_seen <= at)
-    return max(known, key=lambda remark: (*_rank(remark)[:4], remark.first_seen, _rank(remark)), default=None)
+    known = (
+        replace(r, last_seen=min(r.last_seen, at)) for r in aspect_values if r.aspect == aspect and r.first_seen <= at
+    )
+    return max(
+        known,
+        key=lambda aspect_value: (*_rank(aspect_value)[:4], aspect_value.first_seen, _rank(aspect_value)),
+        default=None,
+    )
 
 
-def profile_of(remarks: Sequence[Remark]) -> Profile:
-    values = {aspect: remark.value for aspect in (*NOTED, "contacts") if (remark := leading(remarks, aspect))}
-    if (tags := leading(remarks, "tags")) and not tags.by_person:
+def profile_of(aspect_values: Sequence[AspectValue]) -> Profile:
+    values = {
+        aspect: aspect_value.value
+        for aspect in (*NOTED, "contacts")
+        if (aspect_value := leading(aspect_values, aspect))
+    }
+    if (tags := leading(aspect_values, "tags")) and not tags.by_person:
         # Collectors classify by different things, so each adds to the others.
-        values["tags"] = sorted({tag for remark in _latest_of_each(remarks, "tags") for tag in remark.value})
+        values["tags"] = sorted(
+            {tag for aspect_value in _latest_of_each(aspect_values, "tags") for tag in aspect_value.value}
+        )
     return msgspec.convert(values, Profile)
 
 
-def column_profiles(remarks: Sequence[Remark]) -> dict[str, Profile]:
+def column_profiles(aspect_values: Sequence[AspectValue]) -> dict[str, Profile]:
     """By column name, folded."""
     said: dict[str, dict[str, Any]] = {}
-    people = [remark for remark in remarks if remark.by_person and remark.aspect == "columns"]
-    collectors = _latest_of_each([remark for remark in remarks if not remark.by_person], "columns")
-    for remark in sorted([*collectors, *people], key=_rank):
-        for column, values in remark.value.items():
+    people = [
+        aspect_value for aspect_value in aspect_values if aspect_value.by_person and aspect_value.aspect == "columns"
+    ]
+    collectors = _latest_of_each(
+        [aspect_value for aspect_value in aspect_values if not aspect_value.by_person], "columns"
+    )
+    for aspect_value in sorted([*collectors, *people], key=_rank):
+        for column, values in aspect_value.value.items():
             said.setdefault(column.casefold(), {}).update(values)
     return {column: msgspec.convert(values, Profile) for column, values in said.items()}
 
 
-def _latest_of_each(remarks: Iterable[Remark], aspect: Aspect) -> list[Remark]:
-    ranked = sorted((remark for remark in remarks if remark.aspect == aspect), key=_rank)
-    return list({remark.speaker: remark for remark in ranked}.values())
+def _latest_of_each(aspect_values: Iterable[AspectValue], aspect: Aspect) -> list[AspectValue]:
+    ranked = sorted((aspect_value for aspect_value in aspect_values if aspect_value.aspect == aspect), key=_rank)
+    return list({aspect_value.speaker: aspect_value for aspect_value in ranked}.values())
 
 
-def is_partial(remark: Remark) -> bool:
+def is_partial(aspect_value: AspectValue) -> bool:
     """It is a schema that may leave columns out. dbt lists only those that are documented, and gives no types."""
-    return remark.aspect == "schema" and (
-        remark.speaker in _PARTIAL_SCHEMAS or not any(column["type"] for column in remark.value)
+    return aspect_value.aspect == "schema" and (
+        aspect_value.speaker in _PARTIAL_SCHEMAS or not any(column["type"] for column in aspect_value.value)
     )
 
 
-def _rank(remark: Remark) -> tuple[object, ...]:
+def _rank(aspect_value: AspectValue) -> tuple[object, ...]:
     # A rerun of old code repeats old owners, so a published DAG outranks events.
-    published = remark.speaker == "dag_scan"
-    at = min(remark.last_seen, remark.retired_at or remark.last_seen)
-    return remark.by_person, published, not is_partial(remark), at, canonical(remark.value), remark.speaker
+    published = aspect_value.speaker == "dag_scan"
+    at = min(aspect_value.last_seen, aspect_value.retired_at or aspect_value.last_seen)
+    return (
+        aspect_value.by_person,
+        published,
+        not is_partial(aspect_value),
+        at,
+        canonical(aspect_value.value),
+        aspect_value.speaker,
+    )

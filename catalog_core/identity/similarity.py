@@ -8,7 +8,7 @@ from typing import Literal
 from uuid import UUID
 
 from catalog_core.identity.names import Identity, key_of
-from catalog_core.identity.profiles import Remark, leading
+from catalog_core.identity.profiles import AspectValue, leading
 from catalog_core.model.systems import SYSTEM_BY_SCHEME
 from catalog_core.times import ALWAYS
 
@@ -46,19 +46,25 @@ class Clue:
 
 
 def clues_of(
-    guid: UUID, identity: Identity, remarks: Sequence[Remark], paths: Iterable[UUID], deleted_at: datetime | None
+    guid: UUID,
+    identity: Identity,
+    aspect_values: Sequence[AspectValue],
+    paths: Iterable[UUID],
+    deleted_at: datetime | None,
 ) -> Iterator[Clue]:
-    observed = [remark for remark in remarks if not remark.by_person]
-    first_seen = min((remark.first_seen for remark in observed), default=ALWAYS)
+    observed = [aspect_value for aspect_value in aspect_values if not aspect_value.by_person]
+    first_seen = min((aspect_value.first_seen for aspect_value in observed), default=ALWAYS)
     for kind, key in _signs(identity, observed, paths):
         yield Clue(guid, key, kind, first_seen, deleted_at)
 
 
-def _signs(identity: Identity, remarks: Sequence[Remark], paths: Iterable[UUID]) -> Iterator[tuple[ClueKind, UUID]]:
+def _signs(
+    identity: Identity, aspect_values: Sequence[AspectValue], paths: Iterable[UUID]
+) -> Iterator[tuple[ClueKind, UUID]]:
     instance = identity.instance
     # Clues are stored, so this text must not change.
     scope = f"Place(system={instance.system!r}, environment={instance.environment!r}, id={instance.id!r})"
-    origin = leading(remarks, "origin")
+    origin = leading(aspect_values, "origin")
     if origin and origin.value.get("object_id"):
         yield "object_id", key_of("object", scope, origin.value["object_id"])
     if identity.type in ("hive_table", "iceberg_table"):
@@ -72,7 +78,7 @@ def _signs(identity: Identity, remarks: Sequence[Remark], paths: Iterable[UUID])
     if _SHARD.fullmatch(identity.name):
         return
     yield from (("location", key_of("location", scope, path)) for path in paths)
-    if (schema := leading(remarks, "schema")) and schema.value:
+    if (schema := leading(aspect_values, "schema")) and schema.value:
         columns = key_of("columns", scope, *sorted(column["name"].casefold() for column in schema.value))
         yield "columns", columns
         if origin and origin.value.get("created_at"):

@@ -10,7 +10,7 @@ from catalog_core.content import Contents, canonical
 from catalog_core.errors import UnavailableError
 from catalog_core.evidence.deriving import Derived, records_in
 from catalog_core.evidence.packing import pack
-from catalog_core.ingest.recall import Recall
+from catalog_core.ingest.cache import ApplierCache
 from catalog_core.ingest.update import Update
 from catalog_core.model.records import RunReport
 from catalog_core.store import (
@@ -18,7 +18,7 @@ from catalog_core.store import (
     inbox,
     removals,
 )
-from catalog_core.store.batches import chunks
+from catalog_core.store.bulk import chunks
 from catalog_core.store.database import Database
 from catalog_core.store.evidence import Evidence, Format
 from catalog_core.store.inbox import Entry
@@ -68,13 +68,13 @@ def _apply_or_split(database: Database, entries: dict[int, Entry]) -> None:
 
 def _apply(database: Database, entries: dict[int, Entry]) -> None:
     derived, kept = _read(entries.values())
-    with database.remembering(Recall) as (connection, recall):
+    with database.remembering(ApplierCache) as (connection, cache):
         if inbox.mark_applied(connection, entries) < len(entries):
             raise _OvertakenError
-        update = Update(connection, recall=recall)
+        update = Update(connection, cache=cache)
         update.take_in(derived)
-        reported = removals.still_open(connection, derived.accounts)
-        update.stale_runs |= update.accounts.add(reported)
+        reported = removals.still_open(connection, derived.fragments)
+        update.stale_runs |= update.fragments.add(reported)
         # Only now, or facts that are derived afresh from the evidence would hide that these are news.
         open_ids = {key.reported_id for key in reported}
         evidence.save(connection, [one for one in kept if one.reported_id in open_ids])

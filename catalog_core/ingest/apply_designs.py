@@ -10,23 +10,23 @@ import sqlalchemy as sa
 from catalog_core.evidence.reader import Reader
 from catalog_core.identity.names import Spelling, key_of
 from catalog_core.ingest.binder import Binder
-from catalog_core.lineage.design import Blueprint, Version, spans_of
+from catalog_core.lineage.design import DesignLineage, Version, spans_of
 from catalog_core.lineage.flows import Flow, between_datasets, find_flows
 from catalog_core.model.records import PLANNER, DatasetRef
 from catalog_core.store import edges, jobs
-from catalog_core.store.batches import Row
+from catalog_core.store.bulk import Row
 from catalog_core.store.spellings import Sighting
 from catalog_core.times import NEVER
 
 
 def rebuild_designs(connection: sa.Connection, job_guids: Collection[UUID], binder: Binder, reader: Reader) -> None:
     rows = jobs.list_versions(connection, job_guids, with_plans=True)
-    blueprints = reader.designs(rows)
+    lineages = reader.designs(rows)
     # By collector, since one collector's silence does not withdraw another's word.
     # Of two versions published at one instant only one was ever current, and the digest picks it in any order.
     histories: dict[tuple[UUID, str], dict[datetime, _Publication]] = defaultdict(dict)
     for row in rows:
-        histories[row.guid, row.collector][row.published_at] = _Publication(row, blueprints[row.digest], binder)
+        histories[row.guid, row.collector][row.published_at] = _Publication(row, lineages[row.digest], binder)
         if row.removed and (row.guid, PLANNER) in histories:
             histories[row.guid, PLANNER][row.published_at] = histories[row.guid, row.collector][row.published_at]
     published = [publication for history in histories.values() for publication in history.values()]
@@ -50,11 +50,11 @@ def rebuild_designs(connection: sa.Connection, job_guids: Collection[UUID], bind
 
 
 class _Publication:
-    def __init__(self, row: Row, blueprint: Blueprint, binder: Binder) -> None:
+    def __init__(self, row: Row, lineage: DesignLineage, binder: Binder) -> None:
         job = jobs.job_of(row)
         self.row = row
-        self.spellings = {ref: Spelling(ref, row.environment, job.namespace) for ref in blueprint.datasets()}
-        self._blueprint = blueprint
+        self.spellings = {ref: Spelling(ref, row.environment, job.namespace) for ref in lineage.datasets()}
+        self._lineage = lineage
         self._binder = binder
         self._scope = job.namespace, job.dag_id or job.name
 
@@ -74,7 +74,7 @@ class _Publication:
                 return [key_of(name, *self._scope)]
             return [self._binder.binding(by_name[name], at).guid] if state == "bound" else []
 
-        named = find_flows(self._blueprint.steps, self._blueprint.inputs, self._blueprint.outputs, name_of)
+        named = find_flows(self._lineage.steps, self._lineage.inputs, self._lineage.outputs, name_of)
         return frozenset(between_datasets(named, datasets, datasets))
 
 

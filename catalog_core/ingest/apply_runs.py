@@ -8,26 +8,26 @@ import sqlalchemy as sa
 
 from catalog_core.content import canonical, digest_of
 from catalog_core.identity.locate import split_name
-from catalog_core.ingest.account_book import AccountBook
 from catalog_core.ingest.binder import Binder
 from catalog_core.ingest.bound_runs import BoundRun, list_later_readers, load_fills
+from catalog_core.ingest.cache import ApplierCache
+from catalog_core.ingest.fragment_store import FragmentStore
 from catalog_core.ingest.job_binder import JobBinder
-from catalog_core.ingest.recall import Recall
 from catalog_core.ingest.relatives import Relatives
 from catalog_core.model.records import DatasetRef
 from catalog_core.runs.facts import RunFacts
 from catalog_core.runs.joining import JobRun, join
 from catalog_core.runs.ledger import HELD
-from catalog_core.runs.lifecycle import Happening
-from catalog_core.store import footprints, lifecycle, observations, runs, spellings
-from catalog_core.store.batches import Row, Values
-from catalog_core.store.footprints import Stored
+from catalog_core.runs.lifecycle import LifecycleEvent
+from catalog_core.store import lifecycle, observations, run_lineages, runs, spellings
+from catalog_core.store.bulk import Row, Values
+from catalog_core.store.run_lineages import Stored
 from catalog_core.store.spellings import Sighting
 
 
 class RunBuilder:
     def __init__(
-        self, connection: sa.Connection, book: AccountBook, binder: Binder, job_binder: JobBinder, recall: Recall
+        self, connection: sa.Connection, book: FragmentStore, binder: Binder, job_binder: JobBinder, cache: ApplierCache
     ) -> None:
         self.written: set[UUID] = set()
         """The datasets whose writes may have changed."""
@@ -35,7 +35,7 @@ class RunBuilder:
         """The jobs whose runs were rebuilt, each with the start of the earliest."""
         self._connection = connection
         self._book = book
-        self._footprints = recall.footprints
+        self._run_lineages = cache.run_lineages
         self._binder = binder
         self._job_binder = job_binder
 
@@ -43,44 +43,46 @@ class RunBuilder:
         """Rebuild these runs and their relatives. Return those that this in turn makes stale."""
         connection, relatives = self._connection, Relatives(self._connection, self._book)
         stale_ids = relatives.affected_by(ids)
-        family = join(relatives.accounts)
+        family = join(relatives.fragments)
         self._learn([run.facts for run in family])
         rebuilt = [BoundRun(run, self._job_guid(run.head), self._binder) for run in family if run.id in stale_ids]
-        self._book.assign({key: bound.run.id for bound in rebuilt for key in bound.run.accounts})
+        self._book.assign({key: bound.run.id for bound in rebuilt for key in bound.run.fragments})
 
-        old_runs = runs.list_footprints(connection, stale_ids)
+        old_runs = runs.list_run_lineages(connection, stale_ids)
         old_ids = [row.run_id for row in old_runs]
         old_writes = runs.list_writes(connection, old_ids)
         writes = [row for bound in rebuilt for row in bound.write_rows()]
         runs.remove(connection, old_ids)
-        runs.add_writes(connection, writes)  # Before footprints, whose edges pass through temporaries by these.
-        left = self._leave_footprints(rebuilt)
-        rows = [self._row(bound.run, footprint) for bound, footprint in zip(rebuilt, left, strict=True)]
+        runs.add_writes(connection, writes)  # Before the runs' lineage, whose edges pass through temporaries by these.
+        left = self._leave_run_lineages(rebuilt)
+        rows = [self._row(bound.run, run_lineage) for bound, run_lineage in zip(rebuilt, left, strict=True)]
         runs.add(connection, rows, [row for bound in rebuilt for row in bound.slice_rows()])
-        self._sum_up_edges(old_runs, {key for footprint in left if footprint for key in footprint.edge_keys})
+        self._sum_up_edges(old_runs, {key for run_lineage in left if run_lineage for key in run_lineage.edge_keys})
         self._note_jobs((bound.job_guid, bound.run.facts.began) for bound in rebuilt)
 
         self.written |= {row.guid for row in old_writes if row.outcome in HELD}
         self.written |= {row["guid"] for row in writes if row["outcome"] in HELD}
-        happened = [row for bound in rebuilt if bound.effects.happenings for row in self._lifecycle_rows(bound)]
+        happened = [row for bound in rebuilt if bound.effects.lifecycle_events for row in self._lifecycle_rows(bound)]
         self._binder.note_lifecycle(
             lifecycle.replace(connection, {*old_ids, *(r["source"] for r in happened)}, happened)
         )
         return list_later_readers(connection, old_writes, writes) - stale_ids
 
-    def _leave_footprints(self, rebuilt: Sequence[BoundRun]) -> list[Stored | None]:
+    def _leave_run_lineages(self, rebuilt: Sequence[BoundRun]) -> list[Stored | None]:
         fills = load_fills(self._connection, rebuilt)
-        left = [bound.footprint(fills) for bound in rebuilt]
-        self._footprints |= footprints.save(self._connection, {f for f in left if f and f not in self._footprints})
-        return [footprint and self._footprints[footprint] for footprint in left]
+        left = [bound.run_lineage(fills) for bound in rebuilt]
+        self._run_lineages |= run_lineages.save(
+            self._connection, {f for f in left if f and f not in self._run_lineages}
+        )
+        return [run_lineage and self._run_lineages[run_lineage] for run_lineage in left]
 
     def _sum_up_edges(self, old_runs: Sequence[Row], shown_now: set[UUID]) -> None:
-        formerly = footprints.list_edges(self._connection, {row.footprint for row in old_runs if row.footprint})
+        formerly = run_lineages.list_edges(self._connection, {row.run_lineage for row in old_runs if row.run_lineage})
         shown_before = {row.key for row in formerly}
-        footprints.remove_unseen_edges(self._connection, shown_before)
-        footprints.sum_up_edges(self._connection, shown_before | shown_now)
-        job_of = {row.footprint: row.job_guid for row in formerly}
-        self._note_jobs((job_of[row.footprint], row.began) for row in old_runs if row.footprint in job_of)
+        run_lineages.remove_unseen_edges(self._connection, shown_before)
+        run_lineages.sum_up_edges(self._connection, shown_before | shown_now)
+        job_of = {row.run_lineage: row.job_guid for row in formerly}
+        self._note_jobs((job_of[row.run_lineage], row.began) for row in old_runs if row.run_lineage in job_of)
 
     def _note_jobs(self, changes: Iterable[tuple[UUID, datetime]]) -> None:
         for job_guid, began in changes:
@@ -93,7 +95,7 @@ class RunBuilder:
     def _job_guid(self, run: JobRun) -> UUID:
         return self._job_binder.guid(run.facts.job, run.facts.environment)
 
-    def _row(self, run: JobRun, footprint: Stored | None) -> Values:
+    def _row(self, run: JobRun, run_lineage: Stored | None) -> Values:
         facts = run.facts
         attempt = facts.attempt if facts.job.task_id else None
         return {
@@ -104,7 +106,7 @@ class RunBuilder:
             "root_id": run.root_id,
             "code": run.code,
             "shape": digest_of(canonical(facts.shapes)) if facts.shapes else None,
-            "footprint": footprint and footprint.key,
+            "run_lineage": run_lineage and run_lineage.key,
             "state": facts.ending.state,
             "ran_to_success": facts.ran_to_success,
             "broke_off": facts.broke_off,
@@ -124,32 +126,34 @@ class RunBuilder:
     def _lifecycle_rows(self, bound: BoundRun) -> Iterator[Values]:
         run = bound.run
         told = [
-            (h, key) for h in bound.effects.happenings for key in (bound.key(h.name), *self._others_dropped(h, bound))
+            (h, key)
+            for h in bound.effects.lifecycle_events
+            for key in (bound.key(h.name), *self._others_dropped(h, bound))
         ]
-        for position, (happening, spelling_key) in enumerate(told):
+        for position, (lifecycle_event, spelling_key) in enumerate(told):
             yield {
                 "source": run.id,
                 "position": position,
-                "kind": happening.kind,
+                "kind": lifecycle_event.kind,
                 "spelling_key": spelling_key,
-                "new_spelling_key": happening.new_name and bound.key(happening.new_name),
-                "at": happening.at,
-                "began": min(run.facts.began, happening.at),
+                "new_spelling_key": lifecycle_event.new_name and bound.key(lifecycle_event.new_name),
+                "at": lifecycle_event.at,
+                "began": min(run.facts.began, lifecycle_event.at),
                 "root_id": run.root_id,
                 "head_id": run.head.id,
                 "declared": False,
-                "location": happening.location and digest_of(canonical(happening.location)),
+                "location": lifecycle_event.location and digest_of(canonical(lifecycle_event.location)),
             }
 
-    def _others_dropped(self, happening: Happening, bound: BoundRun) -> list[UUID]:
+    def _others_dropped(self, lifecycle_event: LifecycleEvent, bound: BoundRun) -> list[UUID]:
         """Spark names a table by its metastore when it makes it, and by its warehouse when it drops it."""
-        if happening.location is None:
+        if lifecycle_event.location is None:
             return []
-        there = observations.list_located_at(self._connection, [digest_of(canonical(happening.location))])
-        dropped = _tail(bound.effects.spellings[happening.name].ref)
+        there = observations.list_located_at(self._connection, [digest_of(canonical(lifecycle_event.location))])
+        dropped = _tail(bound.effects.spellings[lifecycle_event.name].ref)
         rows = spellings.load(self._connection, (row.subject for row in there)).values()
         return sorted(
-            r.key for r in rows if r.name_key != happening.name and _tail(spellings.spelling_of(r).ref) == dropped
+            r.key for r in rows if r.name_key != lifecycle_event.name and _tail(spellings.spelling_of(r).ref) == dropped
         )
 
 

@@ -23,7 +23,7 @@ _STOP_SECONDS = 5
 
 
 @dataclass(frozen=True)
-class Chore:
+class PeriodicTask:
     name: str
     work: Callable[[], object]
     """Returns something true when there is more to do at once."""
@@ -31,7 +31,7 @@ class Chore:
     wake: threading.Event = field(default_factory=threading.Event)
 
 
-def applying(database: Database, arrived: threading.Event) -> Chore:
+def applying(database: Database, arrived: threading.Event) -> PeriodicTask:
     """Apply at once when `arrived` is set, and otherwise within a second."""
 
     def apply() -> int:
@@ -40,11 +40,11 @@ def applying(database: Database, arrived: threading.Event) -> Chore:
             time.sleep(_GATHER_SECONDS)
         return applied
 
-    return Chore("applier", apply, 1, arrived)
+    return PeriodicTask("applier", apply, 1, arrived)
 
 
 def in_steps(start: Callable[[], Iterator[None]]) -> Callable[[], bool]:
-    """Long work as a chore's. It pauses and can be stopped after each step, and after a failure it starts afresh."""
+    """Long work as a periodic task's. It can be stopped after each step, and after a failure it starts afresh."""
     steps: Iterator[None] | None = None
 
     def take_step() -> bool:
@@ -59,27 +59,29 @@ def in_steps(start: Callable[[], Iterator[None]]) -> Callable[[], bool]:
 
 
 @contextmanager
-def running(chores: Sequence[Chore]) -> Iterator[None]:
+def running(periodic_tasks: Sequence[PeriodicTask]) -> Iterator[None]:
     stop = threading.Event()
-    threads = [threading.Thread(target=_repeat, args=(c, stop), name=f"runchain-{c.name}", daemon=True) for c in chores]
+    threads = [
+        threading.Thread(target=_repeat, args=(c, stop), name=f"runchain-{c.name}", daemon=True) for c in periodic_tasks
+    ]
     for thread in threads:
         thread.start()
     try:
         yield
     finally:
         stop.set()
-        for chore, thread in zip(chores, threads, strict=True):
-            chore.wake.set()
+        for periodic, thread in zip(periodic_tasks, threads, strict=True):
+            periodic.wake.set()
             thread.join(_STOP_SECONDS)
 
 
-def _repeat(chore: Chore, stop: threading.Event) -> None:
+def _repeat(periodic: PeriodicTask, stop: threading.Event) -> None:
     while not stop.wait(PAUSE_SECONDS):
-        chore.wake.clear()
+        periodic.wake.clear()
         try:
-            if not chore.work() and not stop.is_set():
-                chore.wake.wait(chore.interval)
+            if not periodic.work() and not stop.is_set():
+                periodic.wake.wait(periodic.interval)
         except Exception as error:
             expected = isinstance(error, RunchainError)
-            log.warning("Runchain's %s failed and will try again: %s", chore.name, error, exc_info=not expected)
+            log.warning("Runchain's %s failed and will try again: %s", periodic.name, error, exc_info=not expected)
             stop.wait(_RETRY_SECONDS)

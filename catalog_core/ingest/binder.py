@@ -8,9 +8,9 @@ import sqlalchemy as sa
 
 from catalog_core.identity.names import Spelling
 from catalog_core.identity.registry import Registry
+from catalog_core.ingest.cache import ApplierCache
 from catalog_core.ingest.matcher import Match, Matcher
 from catalog_core.ingest.rebinding import Standing, rebind
-from catalog_core.ingest.recall import Recall
 from catalog_core.store import bindings, spellings
 from catalog_core.store.bindings import Binding, binding_at
 from catalog_core.store.spellings import Sighting
@@ -21,14 +21,14 @@ Histories = Mapping[UUID, Sequence[Binding]]
 class Binder:
     """Lives for one transaction. Learn spellings in bulk, then ask."""
 
-    def __init__(self, connection: sa.Connection, registry: Registry, recall: Recall) -> None:
-        self.matcher = Matcher(connection, registry, recall.matches)
+    def __init__(self, connection: sa.Connection, registry: Registry, cache: ApplierCache) -> None:
+        self.matcher = Matcher(connection, registry, cache.matches)
         self.standings: dict[UUID, Standing] = {}
         """Of the datasets whose names were bound again."""
         self.redirects: dict[UUID, UUID] = {}
         """The GUIDs that mean another dataset than before, which may be their own again."""
         self._connection = connection
-        self._histories = recall.histories
+        self._histories = cache.histories
         self._issued: set[UUID] = set()
         self._unsettled: set[UUID] = set()
         self._shifted: dict[UUID, datetime] = {}

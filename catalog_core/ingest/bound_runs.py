@@ -15,9 +15,9 @@ from catalog_core.runs.effects import effects_of
 from catalog_core.runs.joining import JobRun
 from catalog_core.runs.writes import swapped_in
 from catalog_core.store import runs
-from catalog_core.store.batches import Row, Values
 from catalog_core.store.bindings import Binding, binding_at
-from catalog_core.store.footprints import Footprint
+from catalog_core.store.bulk import Row, Values
+from catalog_core.store.run_lineages import RunLineage
 
 Fills = Mapping[UUID, Sequence[Fill]]
 
@@ -56,12 +56,12 @@ class BoundRun:
             fill = self._fill(name, write.at) if written.temporary else None
             yield dict(vars(effect), run_id=self.run.id, spelling_key=self.key(name), guid=written.guid, fill=fill)
 
-    def footprint(self, fills: Fills) -> Footprint | None:
+    def run_lineage(self, fills: Fills) -> RunLineage | None:
         effects = self.effects
         if not (effects.reads or effects.flows):
             return None
         planned = [flow for flow in effects.flows if {*flow} - {NOWHERE} <= effects.planned] if effects.planned else []
-        return Footprint(
+        return RunLineage(
             self.job_guid,
             self.run.facts.collector,
             reads=frozenset((self.key(name), self.read(name).guid) for name in effects.reads),

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from catalog_core.lineage.flows import NOWHERE
 from catalog_core.model.declarations import Edge, Link, LogicalDataset, Mapping, Pair
 from catalog_core.store import bindings, declarations, edges, links
-from catalog_core.store.batches import Values
+from catalog_core.store.bulk import Values
 from catalog_core.store.declarations import Stored
 
 KINDS = ("edge", "link", "logical_dataset", "mapping")

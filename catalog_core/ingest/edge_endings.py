@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from catalog_core.lineage.flows import NOWHERE
 from catalog_core.store import edges, jobs
-from catalog_core.store.batches import Row
+from catalog_core.store.bulk import Row
 from catalog_core.times import NEVER
 
 

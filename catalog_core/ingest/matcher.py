@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from catalog_core.identity.names import Spelling
 from catalog_core.identity.registry import Registry, Resolution, State
 from catalog_core.store import spellings
-from catalog_core.store.batches import Row, Values
+from catalog_core.store.bulk import Row, Values
 from catalog_core.store.spellings import Sighting
 
 

@@ -18,7 +18,7 @@ from catalog_core.model import declarations as declared
 from catalog_core.model.notices import Notice, notice
 from catalog_core.model.records import JobRef
 from catalog_core.store import clues, datasets, jobs, links, reviews, spellings
-from catalog_core.store.batches import Row
+from catalog_core.store.bulk import Row
 from catalog_core.store.clues import Pair
 from catalog_core.store.reviews import Kind, Question
 
@@ -96,10 +96,13 @@ def ask_about_job_renames(connection: sa.Connection, guids: Collection[UUID], ne
 
 
 def _address_question(spelling: Spelling, resolution: Resolution) -> Question:
-    place, address = resolution.identity.instance, str(resolution.unregistered)
+    instance, address = resolution.identity.instance, str(resolution.unregistered)
     code = "address_quarantined" if resolution.state == "quarantined" else "address_provisional"
     proposal = declared.Instance(
-        id=place.id[-_MAX_ID:] or place.system, system=place.system, environment=place.environment, addresses=(address,)
+        id=instance.id[-_MAX_ID:] or instance.system,
+        system=instance.system,
+        environment=instance.environment,
+        addresses=(address,),
     )
     return Question(
         key=key_of("address", address),

@@ -12,8 +12,8 @@ from catalog_core.identity.registry import Registry
 from catalog_core.identity.timeline import Entity, Fact, History, Uses, histories_of
 from catalog_core.model.declarations import Relation
 from catalog_core.store import bindings, lifecycle, spellings
-from catalog_core.store.batches import Row
 from catalog_core.store.bindings import Binding
+from catalog_core.store.bulk import Row
 from catalog_core.times import NEVER
 
 Spelled = dict[UUID, list[Row]]
@@ -72,7 +72,7 @@ def rebind(connection: sa.Connection, registry: Registry, names: set[UUID], issu
     return result
 
 
-def list_witnesses(connection: sa.Connection, registry: Registry, names: set[UUID]) -> set[str]:
+def list_supporting_roots(connection: sa.Connection, registry: Registry, names: set[UUID]) -> set[str]:
     """The root runs whose reads and writes the histories of these names rest on, or would after a late rename."""
     spelled, endings = _connected(connection, names)
     rows = {row.key: row for own in spelled.values() for row in own}

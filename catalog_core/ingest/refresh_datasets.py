@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from catalog_core.content import canonical, digest_of
 from catalog_core.identity.names import Identity
-from catalog_core.identity.profiles import NOTED, Profile, Remark, column_profiles, leading, profile_of
+from catalog_core.identity.profiles import NOTED, AspectValue, Profile, column_profiles, leading, profile_of
 from catalog_core.identity.registry import Registry
 from catalog_core.identity.similarity import clues_of
 from catalog_core.ingest import questions
@@ -20,8 +20,8 @@ from catalog_core.ingest.binder import Binder
 from catalog_core.ingest.rebinding import Standing
 from catalog_core.ingest.relations import Whereabouts, relink
 from catalog_core.store import audit, datasets, links, observations, search_texts, spellings
-from catalog_core.store.batches import Row, Values
-from catalog_core.store.observations import Dossier
+from catalog_core.store.bulk import Row, Values
+from catalog_core.store.observations import Metadata
 
 _UNREGISTERED = Registry()
 # Of successors that inherit in turn. People can declare them in a circle.
@@ -48,26 +48,28 @@ def refresh_datasets(connection: sa.Connection, binder: Binder, stale: set[UUID]
 def _refresh(connection: sa.Connection, binder: Binder, guids: set[UUID], actor: str | None) -> set[UUID]:
     """Return the successors that have something new to inherit."""
     registry, old = binder.matcher.registry, datasets.load(connection, guids)
-    dossiers = observations.load_dossiers(connection, guids & {*old, *binder.standings})
-    standings = {guid: binder.standings.get(guid) or _unchanged(old[guid], dossiers[guid]) for guid in dossiers}
+    metadata_by_guid = observations.load_metadata(connection, guids & {*old, *binder.standings})
+    standings = {
+        guid: binder.standings.get(guid) or _unchanged(old[guid], metadata_by_guid[guid]) for guid in metadata_by_guid
+    }
     identities = {guid: _identity(registry, standing.spelling) for guid, standing in standings.items()}
-    whereabouts = relink(connection, binder, identities, dossiers)
+    whereabouts = relink(connection, binder, identities, metadata_by_guid)
 
-    touching = links.list_touching(connection, dossiers)
+    touching = links.list_touching(connection, metadata_by_guid)
     heirs = {link.source: link.target for link in sorted(touching, key=repr) if link.kind == "migrated_from"}
-    forebears = datasets.load(connection, (heirs[guid] for guid in heirs.keys() & dossiers.keys()))
+    forebears = datasets.load(connection, (heirs[guid] for guid in heirs.keys() & metadata_by_guid.keys()))
     grouping = {link.source for link in touching if link.kind == "member"}
     drafts = [
         _Draft(
             guid=guid,
             identity=identities[guid],
-            names={name for row in dossier.spellings for name in _names(registry, row)},
+            names={name for row in metadata.spellings for name in _names(registry, row)},
             standing=standings[guid],
             hidden=guid not in grouping if identities[guid].type == "logical_dataset" else standings[guid].temporary,
-            remarks=_not_quarantined(dossier.remarks, whereabouts[guid]),
+            aspect_values=_not_quarantined(metadata.aspect_values, whereabouts[guid]),
             inherited=_profile(forebears.get(heirs.get(guid, guid))),
         )
-        for guid, dossier in dossiers.items()
+        for guid, metadata in metadata_by_guid.items()
     ]
     datasets.save(connection, [draft.row() for draft in drafts])
     search_texts.save(connection, {draft.guid: draft.search_text() for draft in drafts})
@@ -84,7 +86,9 @@ def _refresh(connection: sa.Connection, binder: Binder, guids: set[UUID], actor:
         clue
         for d in drafts
         if not d.hidden
-        for clue in clues_of(d.guid, d.identity, d.remarks, [s.path for s in whereabouts[d.guid].held], d.deleted_at)
+        for clue in clues_of(
+            d.guid, d.identity, d.aspect_values, [s.path for s in whereabouts[d.guid].held], d.deleted_at
+        )
     ]
     questions.ask_about_dataset_likeness(connection, guids, clues)
     questions.ask_about_conflicts(connection, {g: whereabouts.get(g, Whereabouts()).conflicts for g in guids})
@@ -100,7 +104,7 @@ class _Draft:
     """All that it has gone by."""
     standing: Standing
     hidden: bool
-    remarks: Sequence[Remark]
+    aspect_values: Sequence[AspectValue]
     inherited: Profile
 
     @property
@@ -109,17 +113,17 @@ class _Draft:
 
     @cached_property
     def profile(self) -> Profile:
-        own = profile_of(self.remarks)
+        own = profile_of(self.aspect_values)
         return msgspec.structs.replace(own, **{a: getattr(own, a) or getattr(self.inherited, a) for a in NOTED})
 
     @cached_property
     def schemas(self) -> Mapping[str | None, list[dict[str, str]]]:
         """Every one that was reported, by its digest."""
-        return {digest_of(canonical(r.value)): r.value for r in self.remarks if r.aspect == "schema"}
+        return {digest_of(canonical(r.value)): r.value for r in self.aspect_values if r.aspect == "schema"}
 
     @cached_property
     def schema_digest(self) -> str | None:
-        return digest_of(canonical(schema.value)) if (schema := leading(self.remarks, "schema")) else None
+        return digest_of(canonical(schema.value)) if (schema := leading(self.aspect_values, "schema")) else None
 
     @cached_property
     def aliases(self) -> list[str]:
@@ -130,28 +134,28 @@ class _Draft:
         return sorted({name.path for name in self.names})
 
     def search_text(self) -> str:
-        profiles = [self.profile, *column_profiles(self.remarks).values()]
+        profiles = [self.profile, *column_profiles(self.aspect_values).values()]
         words = [self.identity.qualified_name, *self.aliases, *self.paths, self.profile.description]
         words += [column["name"] for column in self.schemas.get(self.schema_digest, ())]
         words += [word for profile in profiles for word in (*profile.owners, *profile.tags, *profile.terms)]
         return "\n".join(words).casefold()
 
     def row(self) -> Values:
-        identity, place = self.identity, self.identity.instance
+        identity, instance = self.identity, self.identity.instance
         return {
             "guid": self.guid,
             "type": identity.type,
-            "system": place.system,
-            "environment": place.environment,
-            "instance": place.id,
+            "system": instance.system,
+            "environment": instance.environment,
+            "instance": instance.id,
             "name": identity.name,
             "path": identity.path,
             "qualified_name": identity.qualified_name,
             "spelling_key": self.standing.spelling.key,
             "deleted_at": self.deleted_at,
             "temporary": self.hidden,
-            "contested": len({(r.aspect, canonical(r.value)) for r in self.remarks})
-            > len({r.aspect for r in self.remarks}),
+            "contested": len({(r.aspect, canonical(r.value)) for r in self.aspect_values})
+            > len({r.aspect for r in self.aspect_values}),
             "aliases": self.aliases,
             "profile": self.profile,
             "schema_digest": self.schema_digest,
@@ -171,13 +175,13 @@ class _Draft:
             yield audit.Event(
                 self.guid, changed_by, "deleted" if self.deleted_at else "restored", after=self.deleted_at
             )
-        yield from profile_events(self.guid, _profile(old), self.profile, self.remarks, person)
-        if old and old.schema_digest != self.schema_digest and (schema := leading(self.remarks, "schema")):
+        yield from profile_events(self.guid, _profile(old), self.profile, self.aspect_values, person)
+        if old and old.schema_digest != self.schema_digest and (schema := leading(self.aspect_values, "schema")):
             yield audit.Event(self.guid, schema.speaker, "schema", self.schemas.get(old.schema_digest), schema.value)
 
 
-def _unchanged(row: Row, dossier: Dossier) -> Standing:
-    spelling = next(spelling for spelling in dossier.spellings if spelling.key == row.spelling_key)
+def _unchanged(row: Row, metadata: Metadata) -> Standing:
+    spelling = next(spelling for spelling in metadata.spellings if spelling.key == row.spelling_key)
     return Standing(spelling, row.deleted_at, row.temporary, None, None)
 
 
@@ -196,8 +200,12 @@ def _profile(row: Row | None) -> Profile:
     return msgspec.convert(row.profile if row else {}, Profile)
 
 
-def _not_quarantined(remarks: Sequence[Remark], whereabouts: Whereabouts) -> list[Remark]:
+def _not_quarantined(aspect_values: Sequence[AspectValue], whereabouts: Whereabouts) -> list[AspectValue]:
     """What came with a quarantined location may describe another table altogether."""
     withheld = {(stay.spelling, stay.collector, stay.first_seen) for stay, _ in whereabouts.conflicts}
     withheld -= {(stay.spelling, stay.collector, stay.first_seen) for stay in whereabouts.held}
-    return [remark for remark in remarks if (remark.spelling, remark.speaker, remark.first_seen) not in withheld]
+    return [
+        aspect_value
+        for aspect_value in aspect_values
+        if (aspect_value.spelling, aspect_value.speaker, aspect_value.first_seen) not in withheld
+    ]

@@ -12,16 +12,16 @@ from catalog_core.content import canonical
 from catalog_core.evidence.reader import Reader
 from catalog_core.identity.job_names import covers
 from catalog_core.identity.names import job_qualified_name, key_of
-from catalog_core.identity.profiles import Profile, Remark, profile_of, remarks_of
+from catalog_core.identity.profiles import AspectValue, Profile, aspect_values_of, profile_of
 from catalog_core.identity.registry import Registry
 from catalog_core.identity.similarity import Clue, ClueKind
 from catalog_core.ingest import questions
 from catalog_core.ingest.audit_trail import profile_events
-from catalog_core.lineage.design import Blueprint
+from catalog_core.lineage.design import DesignLineage
 from catalog_core.model.declarations import JobNotes
 from catalog_core.model.records import JobRef
 from catalog_core.store import audit, declarations, jobs, observations, search_texts
-from catalog_core.store.batches import Values
+from catalog_core.store.bulk import Values
 from catalog_core.store.declarations import Stored
 
 
@@ -31,15 +31,18 @@ def refresh_jobs(connection: sa.Connection, registry: Registry, guids: Collectio
     names = defaultdict(list)
     for name in jobs.list_names(connection, "guid", guids):
         names[name.guid].append(name)
-    said = observations.list_remarks(connection, (name.key for own in names.values() for name in own))
+    said = observations.list_aspect_values(connection, (name.key for own in names.values() for name in own))
     notes, old = declarations.list_of_kinds(connection, ["job"]), jobs.load(connection, guids)
     rows: list[Values] = []
     events: list[audit.Event] = []
     for guid, own in names.items():
         refs, environment = [jobs.job_of(name) for name in own], own[0].environment
         job = registry.job_renames.current(refs[0])
-        remarks = [*(remark for name in own for remark in said[name.key]), *_noted([job, *refs], notes)]
-        profile, qualified_name = profile_of(remarks), job_qualified_name(job, environment)
+        aspect_values = [
+            *(aspect_value for name in own for aspect_value in said[name.key]),
+            *_noted([job, *refs], notes),
+        ]
+        profile, qualified_name = profile_of(aspect_values), job_qualified_name(job, environment)
         rows.append(
             {
                 **msgspec.structs.asdict(job),
@@ -51,7 +54,9 @@ def refresh_jobs(connection: sa.Connection, registry: Registry, guids: Collectio
             }
         )
         was = old.get(guid)
-        events += profile_events(guid, msgspec.convert(was.profile if was else {}, Profile), profile, remarks, actor)
+        events += profile_events(
+            guid, msgspec.convert(was.profile if was else {}, Profile), profile, aspect_values, actor
+        )
         if was and was.qualified_name != qualified_name:
             events.append(audit.Event(guid, actor or "catalog", "renamed", was.qualified_name, qualified_name))
     jobs.replace(connection, guids, rows)
@@ -61,16 +66,16 @@ def refresh_jobs(connection: sa.Connection, registry: Registry, guids: Collectio
     questions.ask_about_job_renames(connection, guids, list(_clues(connection, names)))
 
 
-def _noted(names: Sequence[JobRef], notes: Sequence[Stored]) -> list[Remark]:
+def _noted(names: Sequence[JobRef], notes: Sequence[Stored]) -> list[AspectValue]:
     """What is noted of a task outranks what is noted of its group or DAG."""
     covering = [(cast(JobNotes, stored.declaration), stored) for stored in notes]
     covering = [(noted, stored) for noted, stored in covering if any(covers(noted.job, name) for name in names)]
-    remarks = {
-        (remark.aspect, noted.edited): remark
+    aspect_values = {
+        (aspect_value.aspect, noted.edited): aspect_value
         for noted, stored in sorted(covering, key=lambda pair: (len(pair[0].job.task or ""), pair[1].at))
-        for remark in remarks_of(noted, stored.author, stored.at)
+        for aspect_value in aspect_values_of(noted, stored.author, stored.at)
     }
-    return list(remarks.values())
+    return list(aspect_values.values())
 
 
 def _clues(connection: sa.Connection, guids: Collection[UUID]) -> Iterator[Clue]:
@@ -78,17 +83,17 @@ def _clues(connection: sa.Connection, guids: Collection[UUID]) -> Iterator[Clue]
     removals = jobs.removals_of(versions)
     first = {version.guid: version.published_at for version in reversed(versions)}
     last = {version.guid: version for version in versions if not version.removed}
-    blueprints = Reader(connection).designs(last.values())
+    lineages = Reader(connection).designs(last.values())
     for guid, version in last.items():
-        for kind, key in _signs(jobs.job_of(version), blueprints[version.digest]):
+        for kind, key in _signs(jobs.job_of(version), lineages[version.digest]):
             yield Clue(guid, key, kind, first[guid], removals.get(guid))
 
 
-def _signs(job: JobRef, blueprint: Blueprint) -> Iterator[tuple[ClueKind, UUID]]:
-    if named := sorted({canonical(ref) for ref in blueprint.datasets()}):
+def _signs(job: JobRef, lineage: DesignLineage) -> Iterator[tuple[ClueKind, UUID]]:
+    if named := sorted({canonical(ref) for ref in lineage.datasets()}):
         yield "lineage", key_of("lineage", job.namespace, bool(job.task_id), *named)
     if job.task_id:
         yield "task_name", key_of("task", job.namespace, job.dag_id, job.task_id.rpartition(".")[2])
-    if job.task_id and blueprint.settings:
-        place = (blueprint.settings.get(key) for key in ("operator", "upstream", "downstream"))
-        yield "place", key_of("place", job.namespace, job.dag_id, *place)
+    if job.task_id and lineage.settings:
+        position = (lineage.settings.get(key) for key in ("operator", "upstream", "downstream"))
+        yield "place", key_of("place", job.namespace, job.dag_id, *position)

@@ -9,12 +9,12 @@ import sqlalchemy as sa
 
 from catalog_core.identity.locations import Stay, weigh_stays
 from catalog_core.identity.names import Identity, Spelling
-from catalog_core.identity.profiles import Remark
+from catalog_core.identity.profiles import AspectValue
 from catalog_core.ingest.binder import Binder
 from catalog_core.model.records import DatasetRef
 from catalog_core.store import bindings, lifecycle, links, spellings
 from catalog_core.store.links import Link
-from catalog_core.store.observations import Dossier
+from catalog_core.store.observations import Metadata
 from catalog_core.store.spellings import Sighting
 
 _OBSERVED = 0.9
@@ -29,16 +29,19 @@ class Whereabouts:
 
 
 def relink(
-    connection: sa.Connection, binder: Binder, identities: Mapping[UUID, Identity], dossiers: Mapping[UUID, Dossier]
+    connection: sa.Connection,
+    binder: Binder,
+    identities: Mapping[UUID, Identity],
+    metadata_by_guid: Mapping[UUID, Metadata],
 ) -> dict[UUID, Whereabouts]:
     """Replace the links that these datasets give rise to, and say where each keeps its files."""
-    linked = {guid: list(_linked(dossier)) for guid, dossier in dossiers.items()}
+    linked = {guid: list(_linked(metadata)) for guid, metadata in metadata_by_guid.items()}
     binder.learn({far: Sighting(r.first_seen, r.speaker) for own in linked.values() for r, far in own})
-    released = {(k.source, k.target) for k in links.list_touching(connection, dossiers) if k.basis == "person"}
+    released = {(k.source, k.target) for k in links.list_touching(connection, metadata_by_guid) if k.basis == "person"}
     whereabouts, observed = {}, []
     for guid, own in linked.items():
         paths, twins = (list(_stays(binder, own, aspect)) for aspect in ("location", "same_as"))
-        held, conflicts = _weigh(connection, binder, paths, dossiers[guid])
+        held, conflicts = _weigh(connection, binder, paths, metadata_by_guid[guid])
         whereabouts[guid] = Whereabouts(held, [pair for pair in conflicts if (guid, pair[0].path) not in released])
         observed += [
             Link(
@@ -46,11 +49,11 @@ def relink(
             )
             for stay in sorted([*held, *twins], key=lambda s: (s.valid_to is not None, s.first_seen, s.collector))
         ]
-    links.replace(connection, "symlink", dossiers, observed)
+    links.replace(connection, "symlink", metadata_by_guid, observed)
 
-    links.remove_touching(connection, dossiers, "registry")
+    links.remove_touching(connection, metadata_by_guid, "registry")
     links.replace(connection, "registry", [], _registered(connection, binder, identities.values()))
-    standings = {guid: binder.standings[guid] for guid in binder.standings.keys() & dossiers.keys()}
+    standings = {guid: binder.standings[guid] for guid in binder.standings.keys() & metadata_by_guid.keys()}
     successions = [
         Link(guid, *s.predecessor, "lifecycle", "lifecycle") for guid, s in standings.items() if s.predecessor
     ]
@@ -58,30 +61,35 @@ def relink(
     return whereabouts
 
 
-def _linked(dossier: Dossier) -> Iterator[tuple[Remark, Spelling]]:
+def _linked(metadata: Metadata) -> Iterator[tuple[AspectValue, Spelling]]:
     """The far end of a link is read in the same setting as the name that it was reported under."""
-    rows = {row.key: row for row in dossier.spellings}
-    for remark in dossier.remarks:
-        if remark.aspect in ("location", "same_as"):
-            near = spellings.spelling_of(rows[remark.spelling])
-            yield remark, msgspec.structs.replace(near, ref=msgspec.convert(remark.value, DatasetRef))
+    rows = {row.key: row for row in metadata.spellings}
+    for aspect_value in metadata.aspect_values:
+        if aspect_value.aspect in ("location", "same_as"):
+            near = spellings.spelling_of(rows[aspect_value.spelling])
+            yield aspect_value, msgspec.structs.replace(near, ref=msgspec.convert(aspect_value.value, DatasetRef))
 
 
-def _stays(binder: Binder, linked: Iterable[tuple[Remark, Spelling]], aspect: str) -> Iterator[Stay]:
-    for remark, far in linked:
-        if remark.aspect == aspect and binder.matcher.match(far).state == "bound":
-            for path in {binder.binding(far, at).guid for at in (remark.first_seen, remark.last_seen)}:
+def _stays(binder: Binder, linked: Iterable[tuple[AspectValue, Spelling]], aspect: str) -> Iterator[Stay]:
+    for aspect_value, far in linked:
+        if aspect_value.aspect == aspect and binder.matcher.match(far).state == "bound":
+            for path in {binder.binding(far, at).guid for at in (aspect_value.first_seen, aspect_value.last_seen)}:
                 yield Stay(
-                    path, remark.first_seen, remark.last_seen, remark.speaker, remark.spelling, remark.retired_at
+                    path,
+                    aspect_value.first_seen,
+                    aspect_value.last_seen,
+                    aspect_value.speaker,
+                    aspect_value.spelling,
+                    aspect_value.retired_at,
                 )
 
 
 def _weigh(
-    connection: sa.Connection, binder: Binder, stays: Sequence[Stay], dossier: Dossier
+    connection: sa.Connection, binder: Binder, stays: Sequence[Stay], metadata: Metadata
 ) -> tuple[list[Stay], list[tuple[Stay, Stay]]]:
     changes = []
     if len({stay.path for stay in stays}) > 1:
-        keys = [row.key for row in dossier.spellings]
+        keys = [row.key for row in metadata.spellings]
         changes = [*lifecycle.list_endings(connection, keys), *lifecycle.list_creations(connection, keys)]
     return weigh_stays(stays, {row.at for row in changes}, binder.matcher.registry.window)
 

@@ -4,17 +4,17 @@ from collections.abc import Iterable
 
 import sqlalchemy as sa
 
-from catalog_core.ingest.account_book import AccountBook
+from catalog_core.ingest.fragment_store import FragmentStore
 from catalog_core.runs.facts import RunFacts
-from catalog_core.runs.joining import AccountKey
-from catalog_core.store import accounts
+from catalog_core.runs.joining import FragmentKey
+from catalog_core.store import fragments
 
 
 class Relatives:
-    """Loads the accounts that it takes to rebuild some runs."""
+    """Loads the fragments that it takes to rebuild some runs."""
 
-    def __init__(self, connection: sa.Connection, book: AccountBook) -> None:
-        self.accounts: dict[AccountKey, RunFacts] = {}
+    def __init__(self, connection: sa.Connection, book: FragmentStore) -> None:
+        self.fragments: dict[FragmentKey, RunFacts] = {}
         self._connection = connection
         self._book = book
         self._facts: dict[str, list[RunFacts]] = {}
@@ -29,7 +29,7 @@ class Relatives:
             group = self._with_aliases(ids) - affected
             affected |= group
             writers = {id for id in self._ancestors(group) if any(facts.outputs for facts in self._facts[id])}
-            ids = (accounts.list_children(self._connection, group) | writers) - affected
+            ids = (fragments.list_children(self._connection, group) | writers) - affected
         return affected
 
     def _ancestors(self, ids: set[str]) -> set[str]:
@@ -46,14 +46,14 @@ class Relatives:
             self._load(ids)
             found |= ids
             aliases = {alias for facts in self._of(ids) for alias in facts.aliases}
-            ids = (aliases | accounts.list_claimants(self._connection, ids)) - found
+            ids = (aliases | fragments.list_claimants(self._connection, ids)) - found
         return found
 
     def _load(self, ids: set[str]) -> None:
         new_ids = ids - self._facts.keys()
         self._facts |= {id: [] for id in new_ids}
         for key, facts in self._book.load(new_ids).items():
-            self.accounts[key] = facts
+            self.fragments[key] = facts
             self._facts[key.reported_id].append(facts)
 
     def _of(self, ids: Iterable[str]) -> list[RunFacts]:

@@ -10,13 +10,13 @@ from catalog_core.evidence.deriving import Derived, Said
 from catalog_core.evidence.reader import Reader
 from catalog_core.identity.names import Spelling, job_key
 from catalog_core.ingest import declared, questions
-from catalog_core.ingest.account_book import AccountBook
 from catalog_core.ingest.apply_designs import rebuild_designs
 from catalog_core.ingest.apply_runs import RunBuilder
 from catalog_core.ingest.binder import Binder
+from catalog_core.ingest.cache import ApplierCache
 from catalog_core.ingest.edge_endings import end_edges
+from catalog_core.ingest.fragment_store import FragmentStore
 from catalog_core.ingest.job_binder import JobBinder
-from catalog_core.ingest.recall import Recall
 from catalog_core.ingest.refresh_datasets import refresh_datasets
 from catalog_core.ingest.refresh_jobs import refresh_jobs
 from catalog_core.store import (
@@ -37,16 +37,16 @@ from catalog_core.times import ALWAYS
 class Update:
     """Change the evidence, mark what that makes stale, then `settle`. The caller holds the write lock."""
 
-    def __init__(self, connection: sa.Connection, actor: str | None = None, recall: Recall | None = None) -> None:
+    def __init__(self, connection: sa.Connection, actor: str | None = None, cache: ApplierCache | None = None) -> None:
         """`actor` is the person behind the change, if there is one."""
         self.connection = connection
         self.actor = actor
         self.registry = declarations.load_registry(connection)
-        self.recall = recall or Recall()
-        self.binder = Binder(connection, self.registry, self.recall)
-        self.job_binder = JobBinder(connection, self.registry.job_renames, self.recall.job_guids)
+        self.cache = cache or ApplierCache()
+        self.binder = Binder(connection, self.registry, self.cache)
+        self.job_binder = JobBinder(connection, self.registry.job_renames, self.cache.job_guids)
         self.reader = Reader(connection)
-        self.accounts = AccountBook(connection, self.reader)
+        self.fragments = FragmentStore(connection, self.reader)
         self.stale_runs: set[str] = set()
         self.stale_designs: set[UUID] = set()
         self.stale_datasets: set[UUID] = set()
@@ -56,14 +56,14 @@ class Update:
 
     def take_in(self, derived: Derived) -> None:
         """Store all that some evidence tells, but for the facts of runs."""
-        connection, cache = self.connection, self.recall
+        connection, cache = self.connection, self.cache
         cache.trim()
         contents.save(connection, {key: body for key, body in derived.contents.items() if key not in cache.contents})
         cache.contents.update(derived.contents)
         connection_targets.save(connection, derived.targets)
         self.binder.learn(derived.spellings)
         self.job_binder.learn(derived.jobs)
-        self._observe(derived.remarks)
+        self._observe(derived.aspect_values)
         jobs.save_versions(connection, [row for _, row in derived.versions])
         self.stale_designs |= {self.job_binder.guid(*name) for name, _ in derived.versions}
         sources = {row["source"] for row in derived.lifecycle}
@@ -78,7 +78,7 @@ class Update:
         questions.retire_registered(self.connection, self.binder.matcher.unregistered)
 
     def settle(self) -> None:
-        builder = RunBuilder(self.connection, self.accounts, self.binder, self.job_binder, self.recall)
+        builder = RunBuilder(self.connection, self.fragments, self.binder, self.job_binder, self.cache)
         self._rebuild_runs(builder)
         rebuild_designs(self.connection, self.stale_designs, self.binder, self.reader)
         since: dict[UUID, datetime] = builder.jobs_since | dict.fromkeys(self.stale_designs, ALWAYS)
@@ -93,14 +93,14 @@ class Update:
         questions.ask_about_addresses(self.connection, self.binder.matcher.unregistered)
         contents.save(self.connection, self.reader.unsaved)
 
-    def _observe(self, remarks: Mapping[Said, Sequence[datetime]]) -> None:
+    def _observe(self, aspect_values: Mapping[Said, Sequence[datetime]]) -> None:
         keys = {
             subject: self.binder.matcher.match(subject).key if isinstance(subject, Spelling) else job_key(*subject)
-            for subject in {remark[0] for remark in remarks}
+            for subject in {aspect_value[0] for aspect_value in aspect_values}
         }
         seen = [
             (Observation(keys[subject], aspect, by, digest), at)
-            for (subject, aspect, by, digest), at in remarks.items()
+            for (subject, aspect, by, digest), at in aspect_values.items()
         ]
         changed = observations.save(self.connection, seen)
         news = {observation for observation, is_news in changed.items() if is_news}

@@ -13,7 +13,7 @@ from catalog_core.model.notices import Notice
 from catalog_core.model.records import Command, DatasetRef, Design, Output, RunSql, SqlScript, Transfer, Value
 
 
-class Blueprint(Value, frozen=True):
+class DesignLineage(Value, frozen=True):
     """A design with its SQL read. `scripts`, `commands` and `columns` are digests of stored content."""
 
     steps: tuple[Step, ...] = ()
@@ -43,7 +43,7 @@ def scripts_of(design: Design) -> tuple[SqlScript, ...]:
     return (*design.scripts, *handed, *queries)
 
 
-def blueprint_of(design: Design, contents: Contents) -> Blueprint:
+def lineage_of_design(design: Design, contents: Contents) -> DesignLineage:
     """Its commands must have been read already."""
     handed = [action.script for action in design.actions if isinstance(action, RunSql)]
     transfers = [action for action in design.actions if isinstance(action, Transfer)]
@@ -56,7 +56,7 @@ def blueprint_of(design: Design, contents: Contents) -> Blueprint:
     scripts = scripts_of(design)
     columns = (*design.columns, *columns_of_transfers(transfers))
     notices = tuple(dict.fromkeys([*design.notices, *(reason for step in steps for reason in step.unresolved)]))
-    return Blueprint(
+    return DesignLineage(
         steps=steps,
         inputs=design.inputs,
         outputs=design.outputs,

@@ -16,7 +16,7 @@ def target_of(named: Sequence[DatasetRef]) -> SqlTarget | None:
     return targets[0] if len(targets) == 1 else None
 
 
-def place(written: DatasetRef, named: Sequence[DatasetRef]) -> DatasetRef | None:
+def find_named(written: DatasetRef, named: Sequence[DatasetRef]) -> DatasetRef | None:
     """The one dataset of the event whose name ends as this one does."""
     tail = [part.lower() for part in _parts(written)]
     tables = (ref for ref in named if ref.namespace == written.namespace)
@@ -32,7 +32,7 @@ def lifecycle_in(text: str, named: Sequence[DatasetRef], *, succeeded: bool) -> 
     if any(statement.control in ("rollback", "call") for statement in statements):
         return
     for change in (change for s in statements if not s.stored for change in step_of(s, target).lifecycle):
-        old, new = (ref and place(ref, named) for ref in (change.dataset, change.new_name))
+        old, new = (ref and find_named(ref, named) for ref in (change.dataset, change.new_name))
         if change.new_name and (known := old or new):
             yield Lifecycle("rename", _beside(change.dataset, old or known), _beside(change.new_name, new or known))
         elif old and change.kind == "create" and succeeded and change.dataset.name.endswith('"'):
@@ -53,7 +53,7 @@ def writes_in(text: str, inputs: Sequence[DatasetRef], outputs: Sequence[Dataset
     if any(statement.control in ("rollback", "call") or statement.unresolved for statement in statements):
         return
     for write in (write for s in statements if not s.stored for write in step_of(s, target).writes):
-        if output := place(write.target, outputs):
+        if output := find_named(write.target, outputs):
             yield StepWrite(output, write.mode, partition=write.partition, clears=write.clears)
 
 

@@ -18,7 +18,7 @@ Name = Annotated[str, Meta(max_length=4096)]
 Count = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 
 RunState = Literal["running", "success", "failed", "aborted", "skipped", "upstream_failed"]
-Witness = Literal["event", "worker", "airflow", "log"]
+Reporter = Literal["event", "worker", "airflow", "log"]
 """Who speaks of a run: an OpenLineage event, the listener on the worker, Airflow's database, or the task's log."""
 Aspect = Literal[
     "owners", "contacts", "tags", "terms", "description", "columns", "schema", "origin", "location", "same_as"
@@ -308,9 +308,9 @@ class RunReport(Report, frozen=True, kw_only=True, tag="run"):
 
     run_id: Id
     job: JobRef
-    witness: Witness
+    reporter: Reporter
     state: RunState | None = None
-    """None where the witness does not speak of that, as a log does not."""
+    """None where the reporter does not speak of that, as a log does not."""
     attempt: Attempt | None = None
     keyed: bool = False
     """`run_id` is Airflow's task-instance id. Unlike an attempt's other ids, that one never repeats."""

@@ -13,7 +13,7 @@ from catalog_core.model.records import DatasetRef
 from catalog_core.runs.assumed_names import corrections_of
 from catalog_core.runs.facts import RunFacts
 from catalog_core.runs.joining import JobRun
-from catalog_core.runs.lifecycle import Happening, happenings_of
+from catalog_core.runs.lifecycle import LifecycleEvent, lifecycle_events_of
 from catalog_core.runs.writes import (
     WriteEffect,
     effects_by_events,
@@ -34,7 +34,7 @@ class Effects:
     flows: set[Flow]
     renames: set[Flow]
     planned: set[UUID]
-    happenings: list[Happening]
+    lifecycle_events: list[LifecycleEvent]
     spellings: dict[UUID, Spelling]
     """One for each name."""
 
@@ -51,9 +51,9 @@ def effects_of(run: JobRun, name_of: Callable[[Spelling], UUID]) -> Effects:
     def resolver(other: RunFacts) -> Resolve:
         return lambda ref: name_of(other.spelling(ref))
 
-    happenings = happenings_of(run, resolve)
-    renames = {Flow(h.name, h.new_name) for h in happenings if h.new_name}
-    ddl = _vacated(happenings) | {flow.target for flow in renames}
+    lifecycle_events = lifecycle_events_of(run, resolve)
+    renames = {Flow(h.name, h.new_name) for h in lifecycle_events if h.new_name}
+    ddl = _vacated(lifecycle_events) | {flow.target for flow in renames}
     if facts.lifecycle and not facts.ran_to_success:
         ddl |= {resolve(change.new_name or change.dataset) for _, change in facts.lifecycle if change.kind != "create"}
     # An event that has inputs, and tells of a rename, may tell of the load before it too.
@@ -66,16 +66,18 @@ def effects_of(run: JobRun, name_of: Callable[[Spelling], UUID]) -> Effects:
         # Its events were not made from its statements, so they may tell of a write that no hook saw.
         by_ledger = {name: write for name, write in by_ledger.items() if write}
     known = by_events | {name: weighed(write, by_events.get(name)) for name, write in by_ledger.items()}
-    writes = {h.new_name: renaming(h.at) for h in happenings if h.new_name} | {n: w for n, w in known.items() if w}
+    writes = {h.new_name: renaming(h.at) for h in lifecycle_events if h.new_name} | {
+        n: w for n, w in known.items() if w
+    }
 
     steps = [step for entry in settled_ledger(facts) for step in entry.steps]
     no_data = {name for name in by_events if name not in writes or writes[name].mode == "ddl"}
-    explained = no_data | _vacated(happenings) | _written_by_children(run, resolver)
+    explained = no_data | _vacated(lifecycle_events) | _written_by_children(run, resolver)
     flows = find_flows(steps, facts.inputs, facts.outputs, resolve, explained) | renames
     reads = dict.fromkeys(flow.source for flow in renames) | _reads(facts, steps, resolve)
     renamed = (write for step in steps for write in step.writes if write.mode == "rename")
     renames |= {Flow(resolve(source), resolve(write.target)) for write in renamed for source in write.sources}
-    return Effects(reads, writes, flows, renames, set(map(resolve, facts.planned)), happenings, spellings)
+    return Effects(reads, writes, flows, renames, set(map(resolve, facts.planned)), lifecycle_events, spellings)
 
 
 def _reads(facts: RunFacts, steps: Sequence[Step], resolve: Resolve) -> dict[UUID, str | None]:
@@ -90,11 +92,13 @@ def _reads(facts: RunFacts, steps: Sequence[Step], resolve: Resolve) -> dict[UUI
     return {name: common(partitions) for name, partitions in {**by_events, **by_steps}.items()}
 
 
-def _vacated(happenings: Iterable[Happening]) -> set[UUID]:
+def _vacated(lifecycle_events: Iterable[LifecycleEvent]) -> set[UUID]:
     """The names that the run left empty. Producers list them as outputs, but nothing flowed into them."""
     vacated: set[UUID] = set()
-    for happening in happenings:
-        vacated = (vacated | {happening.name}) - {happening.name if happening.kind == "create" else happening.new_name}
+    for lifecycle_event in lifecycle_events:
+        vacated = (vacated | {lifecycle_event.name}) - {
+            lifecycle_event.name if lifecycle_event.kind == "create" else lifecycle_event.new_name
+        }
     return vacated
 
 

@@ -20,18 +20,18 @@ from catalog_core.model.records import (
     Lifecycle,
     LoggedLoad,
     Output,
+    Reporter,
     RunState,
     Section,
     Slice,
     Trigger,
     Value,
-    Witness,
 )
 from catalog_core.runs.ledger import LedgerEntry
 
 T = TypeVar("T")
 
-MOST_TRUSTED_FIRST: tuple[Witness, ...] = ("airflow", "log", "worker", "event")
+MOST_TRUSTED_FIRST: tuple[Reporter, ...] = ("airflow", "log", "worker", "event")
 """A log never gives an ending, and gives an error only where the worker has no more than an exit code."""
 FAILED: tuple[RunState, ...] = ("failed", "aborted", "upstream_failed")
 _ENGINE_OPERATOR = re.compile("bash|ssh|hive|spark|livy|datax|trino|presto", re.IGNORECASE)
@@ -70,7 +70,7 @@ class RunFacts(Value, frozen=True):
     collector: str
     first_seen: datetime
     last_seen: datetime
-    witnesses: tuple[Witness, ...]
+    reporters: tuple[Reporter, ...]
     keyed: bool = False
     attempt: Attempt | None = None
     aliases: tuple[str, ...] = ()
@@ -82,8 +82,8 @@ class RunFacts(Value, frozen=True):
     excerpts: tuple[Excerpt, ...] = ()
     started_at: datetime | None = None
     logical_date: datetime | None = None
-    endings: dict[Witness, Dated[Ending]] = {}
-    errors: dict[Witness, Dated[str]] = {}
+    endings: dict[Reporter, Dated[Ending]] = {}
+    errors: dict[Reporter, Dated[str]] = {}
     log_url: str | None = None
     engines: tuple[EngineRun, ...] = ()
     inputs: tuple[DatasetRef, ...] = ()
@@ -132,7 +132,7 @@ class RunFacts(Value, frozen=True):
     def ending(self) -> Ending:
         ending = next((self.endings[w].value for w in MOST_TRUSTED_FIRST if w in self.endings), Ending("running"))
         # Airflow's database shows a kill as a plain failure. Only the worker's silence tells, and that may yet end.
-        is_silent = "worker" in self.witnesses and "worker" not in self.endings
+        is_silent = "worker" in self.reporters and "worker" not in self.endings
         if is_silent and ending.state == "failed" and not ending.reason and "airflow" in self.endings:
             return replace(ending, reason=notice("killed"))
         return ending
@@ -144,7 +144,7 @@ class RunFacts(Value, frozen=True):
     @property
     def ran_to_success(self) -> bool:
         """Its code finished. That is not so of a task that was skipped, or that a person marked as a success."""
-        if "worker" in self.witnesses:
+        if "worker" in self.reporters:
             return "worker" in self.endings and self.endings["worker"].value.state == "success"
         return (
             (self.imported or "event" in self.endings)
@@ -157,7 +157,7 @@ class RunFacts(Value, frozen=True):
         """It failed or was stopped, whatever a person has marked it as since."""
         if any(ending.value.state in ("failed", "aborted") for ending in self.endings.values()):
             return True
-        return self.ending.reason is not None and "worker" in self.witnesses and "worker" not in self.endings
+        return self.ending.reason is not None and "worker" in self.reporters and "worker" not in self.endings
 
     def doubts(self, conclusion: Conclusion) -> list[Notice]:
         return doubting(conclusion, self.notices)
@@ -172,7 +172,7 @@ class RunFacts(Value, frozen=True):
         if not (self.keyed and self.started_at and "airflow" in self.endings) or self.imported:
             return False
         is_wanted = self.ending.state == "failed" or (self.ending.state == "success" and self.uses_engine)
-        return is_wanted and "log" not in self.witnesses
+        return is_wanted and "log" not in self.reporters
 
     @property
     def attempt_alias(self) -> str | None:

@@ -14,8 +14,8 @@ from catalog_core.runs.merging import merge
 from catalog_core.times import EPOCH
 
 
-class AccountKey(NamedTuple):
-    """An account is what was reported under one id and is sure to belong to one run."""
+class FragmentKey(NamedTuple):
+    """A fragment is what was reported under one id and is sure to belong to one run."""
 
     reported_id: str
     slot: datetime
@@ -30,16 +30,16 @@ class _Reported(Protocol):
     def attempt(self) -> Attempt | None: ...
 
 
-def account_key(reported_id: str, facts: _Reported) -> AccountKey:
+def fragment_key(reported_id: str, facts: _Reported) -> FragmentKey:
     """An attempt's OpenLineage id can repeat, so events that name it only so are kept apart by their time."""
-    return AccountKey(reported_id, facts.first_seen if facts.attempt and not facts.keyed else EPOCH)
+    return FragmentKey(reported_id, facts.first_seen if facts.attempt and not facts.keyed else EPOCH)
 
 
 @dataclass(eq=False)
 class JobRun:
     id: str
     facts: RunFacts
-    accounts: list[AccountKey]
+    fragments: list[FragmentKey]
     parent: "JobRun | None" = None
     children: list["JobRun"] = field(default_factory=list)
 
@@ -88,26 +88,26 @@ class JobRun:
         return bool(self.parent and self.parent.facts.keyed and self.facts.parent_id == self.parent.id)
 
 
-def join(accounts: dict[AccountKey, RunFacts]) -> list[JobRun]:
-    """Return the runs, linked to their parents. `accounts` holds all that shares an alias with any of them."""
-    keyed = {key.reported_id: facts for key, facts in accounts.items() if facts.keyed}
+def join(fragments: dict[FragmentKey, RunFacts]) -> list[JobRun]:
+    """Return the runs, linked to their parents. `fragments` holds all that shares an alias with any of them."""
+    keyed = {key.reported_id: facts for key, facts in fragments.items() if facts.keyed}
     claimants: dict[str, set[str]] = defaultdict(set)
     for attempt_id, facts in keyed.items():
         for alias in facts.aliases:
             claimants[alias].add(attempt_id)
     # An id means whatever its own events' aliases mean.
-    for key, facts in accounts.items():
+    for key, facts in fragments.items():
         if not facts.keyed and facts.attempt_alias:
             claimants[key.reported_id] |= claimants[facts.attempt_alias]
 
     def meant_by(name: str, at: datetime) -> str | None:
         return _running_at(at, [(keyed[attempt_id].began, attempt_id) for attempt_id in claimants[name]])
 
-    members: dict[str, list[AccountKey]] = defaultdict(list)
-    for key, facts in accounts.items():
+    members: dict[str, list[FragmentKey]] = defaultdict(list)
+    for key, facts in fragments.items():
         meant = meant_by(facts.attempt_alias or key.reported_id, facts.first_seen)
         members[key.reported_id if key.reported_id in keyed else meant or key.reported_id].append(key)
-    runs = {id: JobRun(id, reduce(merge, (accounts[key] for key in keys)), keys) for id, keys in members.items()}
+    runs = {id: JobRun(id, reduce(merge, (fragments[key] for key in keys)), keys) for id, keys in members.items()}
 
     for run in runs.values():
         # An Airflow run is never part of another: the DAG run above a task is no more than its parent.

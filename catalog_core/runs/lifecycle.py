@@ -11,7 +11,7 @@ from catalog_core.runs.joining import JobRun
 from catalog_core.runs.writes import settled_ledger
 
 
-class Happening(NamedTuple):
+class LifecycleEvent(NamedTuple):
     kind: LifecycleKind
     name: UUID
     new_name: UUID | None
@@ -19,21 +19,24 @@ class Happening(NamedTuple):
     location: DatasetRef | None
 
 
-def happenings_of(run: JobRun, resolve: Resolve) -> list[Happening]:
+def lifecycle_events_of(run: JobRun, resolve: Resolve) -> list[LifecycleEvent]:
     """In order. A drop that the run itself makes good is left out, since `DROP; CREATE` only rebuilds a table."""
     told = [
-        Happening(c.kind, resolve(c.dataset), resolve(c.new_name) if c.new_name else None, at, c.location)
+        LifecycleEvent(c.kind, resolve(c.dataset), resolve(c.new_name) if c.new_name else None, at, c.location)
         for c, at in _committed(run)
     ]
-    kept: list[Happening] = []
+    kept: list[LifecycleEvent] = []
     remade: set[UUID] = set()
-    for happening in reversed(told):
-        if happening.kind == "create":
-            remade.add(happening.name)
-        elif happening.kind == "rename":
-            remade -= {happening.name, happening.new_name}
-        if not (happening.kind == "drop" and happening.name in remade) and happening.name != happening.new_name:
-            kept.append(happening)
+    for lifecycle_event in reversed(told):
+        if lifecycle_event.kind == "create":
+            remade.add(lifecycle_event.name)
+        elif lifecycle_event.kind == "rename":
+            remade -= {lifecycle_event.name, lifecycle_event.new_name}
+        if (
+            not (lifecycle_event.kind == "drop" and lifecycle_event.name in remade)
+            and lifecycle_event.name != lifecycle_event.new_name
+        ):
+            kept.append(lifecycle_event)
     return kept[::-1]
 
 

@@ -34,7 +34,7 @@ def in_order(facts: RunFacts) -> RunFacts:
 
 def _say_in_job(facts: RunFacts) -> tuple[Any, ...]:
     """Anyone can send an event, and it must not move an attempt to another DAG."""
-    return facts.witnesses != ("event",), bool(facts.job.task_id), bool(facts.job.dag_id), canonical(facts.job)
+    return facts.reporters != ("event",), bool(facts.job.task_id), bool(facts.job.dag_id), canonical(facts.job)
 
 
 def _recency(dated: Dated[Any]) -> tuple[datetime, bytes]:

@@ -10,12 +10,12 @@ from catalog_core.model.records import (
     Action,
     LoggedLoad,
     Output,
+    Reporter,
     RunReport,
     RunSql,
     RunState,
     Statement,
     Transfer,
-    Witness,
 )
 from catalog_core.runs.facts import CodeVersion, Dated, Ending, RowCount, RunFacts, attempt_alias
 from catalog_core.runs.intent import intent_of
@@ -47,7 +47,7 @@ def facts_of(report: RunReport, environment: str, contents: Contents) -> RunFact
         collector=report.collector,
         first_seen=min(at, report.ended_at or at),
         last_seen=report.ended_at or at,
-        witnesses=(report.witness,),
+        reporters=(report.reporter,),
         keyed=report.keyed,
         attempt=report.attempt,
         aliases=(*report.aliases, *([attempt_alias(report.job, report.attempt)] if report.attempt else [])),
@@ -61,7 +61,7 @@ def facts_of(report: RunReport, environment: str, contents: Contents) -> RunFact
         started_at=report.started_at,
         logical_date=report.logical_date,
         endings=_endings(report),
-        errors={report.witness: Dated(at, contents.put(report.error))} if report.error else {},
+        errors={report.reporter: Dated(at, contents.put(report.error))} if report.error else {},
         log_url=report.log_url,
         engines=report.engines,
         inputs=report.inputs,
@@ -88,11 +88,11 @@ def facts_of(report: RunReport, environment: str, contents: Contents) -> RunFact
     return in_order(facts)
 
 
-def _endings(report: RunReport) -> dict[Witness, Dated[Ending]]:
+def _endings(report: RunReport) -> dict[Reporter, Dated[Ending]]:
     if report.state is None or report.state == "running":
         return {}
-    severity = _SEVERITY.get(report.state, 0) if report.witness == "event" else 0
-    return {report.witness: Dated(report.observed_at, Ending(report.state, report.ended_at, severity, report.reason))}
+    severity = _SEVERITY.get(report.state, 0) if report.reporter == "event" else 0
+    return {report.reporter: Dated(report.observed_at, Ending(report.state, report.ended_at, severity, report.reason))}
 
 
 def _sql_in(action: Action) -> Iterator[str]:

@@ -110,8 +110,8 @@ def _records(event: Event, sql: str | None) -> Iterator[Record]:
     alone = [mention_of(event.dataset)] if event.dataset else []
     said: dict[str, Any] = {"collector": collector, "observed_at": event.time}
     namespace = event.job.namespace if event.job else ""
-    remarks = [remark for mention in (*inputs, *outputs, *alone) for remark in mention.remarks]
-    for ref, aspects in remarks:
+    aspect_values = [aspect_value for mention in (*inputs, *outputs, *alone) for aspect_value in mention.aspect_values]
+    for ref, aspects in aspect_values:
         yield DatasetReport(dataset=ref, aspects=aspects, job_namespace=namespace, **said)
     for mention in (mention for mention in alone if mention.lifecycle):
         yield DatasetReport(dataset=mention.ref, lifecycle=mention.lifecycle, job_namespace=namespace, **said)
@@ -134,7 +134,7 @@ def _records(event: Event, sql: str | None) -> Iterator[Record]:
             columns=lineage.columns,
             slices=tuple(Slice(mention.ref, mention.partition) for mention in inputs if mention.partition),
             lifecycle=tuple(change for mention in (*inputs, *outputs) for change in mention.lifecycle),
-            schemas=tuple((ref, aspects["schema"]) for ref, aspects in remarks if "schema" in aspects),
+            schemas=tuple((ref, aspects["schema"]) for ref, aspects in aspect_values if "schema" in aspects),
             sql=sql,
         )
 
@@ -186,7 +186,7 @@ def _run_report(
         keyed=keyed,
         aliases=(run.run_id,) if keyed else (),
         job=job,
-        witness="event",
+        reporter="event",
         state=state,
         attempt=_attempt(task) if task else None,
         parent_run_id=attempt_ids.get(parent.run.run_id, parent.run.run_id) if parent else None,

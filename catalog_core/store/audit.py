@@ -7,7 +7,7 @@ from uuid import UUID
 
 import sqlalchemy as sa
 
-from catalog_core.store.batches import Row, insert
+from catalog_core.store.bulk import Row, insert
 from catalog_core.store.tables import audit
 from catalog_core.times import now
 

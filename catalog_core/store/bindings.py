@@ -8,7 +8,7 @@ from uuid import UUID
 
 import sqlalchemy as sa
 
-from catalog_core.store.batches import Row, Values, insert, replace_in, select_in, update_each
+from catalog_core.store.bulk import Row, Values, insert, replace_in, select_in, update_each
 from catalog_core.store.tables import bindings, guids
 from catalog_core.times import ALWAYS
 

@@ -8,7 +8,7 @@ from uuid import UUID
 import sqlalchemy as sa
 
 from catalog_core.identity.similarity import Clue, ClueKind
-from catalog_core.store.batches import replace_in, select_in
+from catalog_core.store.bulk import replace_in, select_in
 from catalog_core.store.tables import clues, links
 
 

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from catalog_core.identity.names import key_of
 from catalog_core.model.records import SqlTarget
-from catalog_core.store.batches import select_in, upsert
+from catalog_core.store.bulk import select_in, upsert
 from catalog_core.store.tables import connection_targets as targets
 
 

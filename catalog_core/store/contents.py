@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 import sqlalchemy as sa
 
-from catalog_core.store.batches import execute_in, insert, select_in
+from catalog_core.store.bulk import execute_in, insert, select_in
 from catalog_core.store.tables import contents, loose_contents
 
 _DIGEST = re.compile(rb'"([0-9a-f]{32})"')

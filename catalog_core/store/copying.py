@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import sqlalchemy as sa
 
-from catalog_core.store.batches import insert
+from catalog_core.store.bulk import insert
 from catalog_core.store.scanning import pages
 from catalog_core.store.tables import memos, metadata
 

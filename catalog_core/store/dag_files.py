@@ -8,7 +8,7 @@ from uuid import UUID
 import sqlalchemy as sa
 
 from catalog_core.store import jobs
-from catalog_core.store.batches import insert_missing
+from catalog_core.store.bulk import insert_missing
 from catalog_core.store.tables import dag_files
 
 

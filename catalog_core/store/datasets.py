@@ -10,7 +10,7 @@ from catalog_core.model.records import DatasetRef
 from catalog_core.runs.ledger import HELD
 from catalog_core.runs.writes import FRESH
 from catalog_core.store import search_texts
-from catalog_core.store.batches import Row, Values, execute_in, select_in, upsert
+from catalog_core.store.bulk import Row, Values, execute_in, select_in, upsert
 from catalog_core.store.tables import datasets, edges, links, run_writes
 
 _LISTED = ~datasets.c.temporary
@@ -87,9 +87,11 @@ def count(connection: sa.Connection) -> int:
 
 def count_by_instance(connection: sa.Connection) -> dict[tuple[str, str, str], int]:
     """By system, environment and id."""
-    place = datasets.c["system", "environment", "instance"]
-    query = sa.select(*place, sa.func.count()).where(_LISTED, datasets.c.type.not_in(["report", "logical_dataset"]))
-    return {(row.system, row.environment, row.instance): row[3] for row in connection.execute(query.group_by(*place))}
+    instance = datasets.c["system", "environment", "instance"]
+    query = sa.select(*instance, sa.func.count()).where(_LISTED, datasets.c.type.not_in(["report", "logical_dataset"]))
+    return {
+        (row.system, row.environment, row.instance): row[3] for row in connection.execute(query.group_by(*instance))
+    }
 
 
 def _has_tail(tail: str) -> sa.ColumnElement[bool]:

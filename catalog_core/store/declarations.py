@@ -14,7 +14,7 @@ from catalog_core.content import canonical
 from catalog_core.identity import registry
 from catalog_core.identity.names import key_of
 from catalog_core.model.declarations import Declaration
-from catalog_core.store.batches import Row, execute_in, select_in, upsert
+from catalog_core.store.bulk import Row, execute_in, select_in, upsert
 from catalog_core.store.tables import declarations
 
 Origin = Literal["file", "edit"]

@@ -8,7 +8,7 @@ import msgspec
 import sqlalchemy as sa
 from msgspec import Struct
 
-from catalog_core.store.batches import execute_in, upsert
+from catalog_core.store.bulk import execute_in, upsert
 from catalog_core.store.tables import deployments, scanned_dags
 from catalog_core.times import EPOCH
 

@@ -11,8 +11,8 @@ import sqlalchemy as sa
 
 from catalog_core.lineage.flows import NOWHERE, Evidence
 from catalog_core.model.records import PLANNER
-from catalog_core.store.batches import Row, Values, replace_in, select_in, update_each
-from catalog_core.store.tables import edges, footprint_edges, runs
+from catalog_core.store.bulk import Row, Values, replace_in, select_in, update_each
+from catalog_core.store.tables import edges, run_lineage_edges, runs
 from catalog_core.times import now
 
 End = Literal["source", "target", "job_guid"]
@@ -86,12 +86,12 @@ def find_superseding(connection: sa.Connection, edge: Row, siblings: Collection[
     other_sql = sa.and_(runs.c.shape != edge.shape, runs.c.root_id != edge.root_id) if edge.shape else sa.false()
     query = (
         sa.select(sa.func.min(runs.c.began))
-        .join(footprint_edges, footprint_edges.c.footprint == runs.c.footprint)
+        .join(run_lineage_edges, run_lineage_edges.c.run_lineage == runs.c.run_lineage)
         .where(runs.c.began > edge.began, runs.c.state == "success", runs.c.ran_to_success)
-        .where(footprint_edges.c.committed if edge.target != NOWHERE else sa.true())
+        .where(run_lineage_edges.c.committed if edge.target != NOWHERE else sa.true())
         .where(other_code | (other_sql & ~ran_before if edge.code else other_sql))
     )
-    found = select_in(connection, query, footprint_edges.c.key, siblings)
+    found = select_in(connection, query, run_lineage_edges.c.key, siblings)
     return min((at for (at,) in found if at), default=None)
 
 
@@ -132,8 +132,8 @@ def list_jobs_with_edges(connection: sa.Connection, job_guids: Iterable[UUID]) -
 def find_last_sighting(connection: sa.Connection, key: UUID, by: datetime) -> str | None:
     """The last run to show an edge by then, if any did."""
     own = runs.alias("own")
-    last = sa.select(own.c.run_id).where(own.c.footprint == footprint_edges.c.footprint, own.c.began <= by)
+    last = sa.select(own.c.run_id).where(own.c.run_lineage == run_lineage_edges.c.run_lineage, own.c.began <= by)
     last = last.order_by(own.c.began.desc(), own.c.run_id.desc()).limit(1)
-    query = sa.select(runs.c.run_id).join_from(footprint_edges, runs, runs.c.run_id == last.scalar_subquery())
-    query = query.where(footprint_edges.c.key == key).order_by(runs.c.began.desc(), runs.c.run_id.desc())
+    query = sa.select(runs.c.run_id).join_from(run_lineage_edges, runs, runs.c.run_id == last.scalar_subquery())
+    query = query.where(run_lineage_edges.c.key == key).order_by(runs.c.began.desc(), runs.c.run_id.desc())
     return connection.execute(query.limit(1)).scalar_one_or_none()

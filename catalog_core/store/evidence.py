@@ -7,7 +7,7 @@ from uuid import UUID
 import sqlalchemy as sa
 
 from catalog_core.content import digest_of
-from catalog_core.store.batches import execute_in, insert_missing, select_in
+from catalog_core.store.bulk import execute_in, insert_missing, select_in
 from catalog_core.store.tables import evidence
 
 Format = Literal["openlineage", "record/2", "facts/1"]

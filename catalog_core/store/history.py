@@ -12,7 +12,7 @@ from uuid import UUID
 import sqlalchemy as sa
 
 from catalog_core.runs.ledger import HELD
-from catalog_core.store.batches import Joined, Row, select_for, select_in
+from catalog_core.store.bulk import Joined, Row, select_for, select_in
 from catalog_core.store.columns import TRUE
 from catalog_core.store.runs import NEWEST_FIRST
 from catalog_core.store.tables import jobs, run_reads, run_writes, runs

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
-from catalog_core.store.batches import Row, execute_for, execute_in, in_keys, insert_missing, select_in, update_each
+from catalog_core.store.bulk import Row, execute_for, execute_in, in_keys, insert_missing, select_in, update_each
 from catalog_core.store.tables import backlog, inbox
 from catalog_core.times import now
 

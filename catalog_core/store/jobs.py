@@ -10,7 +10,7 @@ import msgspec
 import sqlalchemy as sa
 
 from catalog_core.model.records import PLANNER, JobRef
-from catalog_core.store.batches import (
+from catalog_core.store.bulk import (
     Row,
     Values,
     execute_in,

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from catalog_core.identity.timeline import Fact
 from catalog_core.runs.ledger import HELD
-from catalog_core.store.batches import Row, Values, replace_in, select_in
+from catalog_core.store.bulk import Row, Values, replace_in, select_in
 from catalog_core.store.tables import bindings, lifecycle, run_reads, run_writes, runs
 
 _SINGLE_LOOKUPS = 2

@@ -9,7 +9,7 @@ from uuid import UUID
 import sqlalchemy as sa
 
 from catalog_core.model.declarations import Relation
-from catalog_core.store.batches import execute_in, insert_missing, select_in
+from catalog_core.store.bulk import execute_in, insert_missing, select_in
 from catalog_core.store.tables import links
 
 Kind = Literal["mapping", "member"] | Relation

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import sqlalchemy as sa
 
-from catalog_core.store.batches import insert_missing, upsert
+from catalog_core.store.bulk import insert_missing, upsert
 from catalog_core.store.tables import memos
 
 

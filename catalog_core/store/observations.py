@@ -8,12 +8,12 @@ from uuid import UUID
 
 import sqlalchemy as sa
 
-from catalog_core.identity.profiles import Remark, remarks_of
+from catalog_core.identity.profiles import AspectValue, aspect_values_of
 from catalog_core.model.declarations import Notes
 from catalog_core.model.records import Aspect
 from catalog_core.store import bindings, contents, declarations, spellings
-from catalog_core.store.batches import Row, select_in, upsert
 from catalog_core.store.bindings import Binding
+from catalog_core.store.bulk import Row, select_in, upsert
 from catalog_core.store.tables import observations
 from catalog_core.times import NEVER
 
@@ -52,45 +52,58 @@ def list_located_at(connection: sa.Connection, digests: Iterable[str]) -> list[R
     return select_in(connection, query, observations.c.digest, digests)
 
 
-def list_remarks(connection: sa.Connection, subjects: Iterable[UUID]) -> dict[UUID, list[Remark]]:
+def list_aspect_values(connection: sa.Connection, subjects: Iterable[UUID]) -> dict[UUID, list[AspectValue]]:
     rows = select_in(connection, sa.select(observations), observations.c.subject, subjects)
     values = contents.load_many(connection, (row.digest for row in rows))
     found = defaultdict(list)
     for row in rows:
-        found[row.subject].append(Remark(row.aspect, values[row.digest], row.collector, row.first_seen, row.last_seen))
+        found[row.subject].append(
+            AspectValue(row.aspect, values[row.digest], row.collector, row.first_seen, row.last_seen)
+        )
     return found
 
 
-class Dossier(NamedTuple):
+class Metadata(NamedTuple):
     """All that is on record of one dataset."""
 
     spellings: list[Row]
-    remarks: list[Remark]
+    aspect_values: list[AspectValue]
 
 
-def load_dossiers(connection: sa.Connection, guids: Collection[UUID]) -> dict[UUID, Dossier]:
+def load_metadata(connection: sa.Connection, guids: Collection[UUID]) -> dict[UUID, Metadata]:
     """What a collector says belongs to whatever the name meant at the time. What a person says follows the GUID."""
     bound = bindings.list_by_guid(connection, guids)
     spelled = spellings.list_by_name(connection, {binding.name_key for binding in bound})
-    said = list_remarks(connection, (row.key for rows in spelled.values() for row in rows))
-    dossiers = {guid: Dossier([], []) for guid in guids}
+    said = list_aspect_values(connection, (row.key for rows in spelled.values() for row in rows))
+    metadata_by_guid = {guid: Metadata([], []) for guid in guids}
     for binding in sorted(bound, key=lambda binding: binding.valid_from):
-        dossier = dossiers[binding.guid]
+        metadata = metadata_by_guid[binding.guid]
         for row in spelled.get(binding.name_key, ()):
-            dossier.spellings.extend([] if row in dossier.spellings else [row])
-            dossier.remarks.extend(filter(None, (_within(remark, binding, row) for remark in said[row.key])))
+            metadata.spellings.extend([] if row in metadata.spellings else [row])
+            metadata.aspect_values.extend(
+                filter(None, (_within(aspect_value, binding, row) for aspect_value in said[row.key]))
+            )
     current = bindings.list_issued(connection, guids)
     for stored in declarations.list_about(connection, current):
-        remarks = remarks_of(cast(Notes, stored.declaration), stored.author, stored.at)
-        dossiers[current[cast(UUID, stored.subject)]].remarks.extend(remarks)
-    return dossiers
+        aspect_values = aspect_values_of(cast(Notes, stored.declaration), stored.author, stored.at)
+        metadata_by_guid[current[cast(UUID, stored.subject)]].aspect_values.extend(aspect_values)
+    return metadata_by_guid
 
 
-def _within(remark: Remark, binding: Binding, spelling: Row) -> Remark | None:
+def _within(aspect_value: AspectValue, binding: Binding, spelling: Row) -> AspectValue | None:
     """Only the first and last sighting are kept, so a value that spans the whole binding counts from its start."""
     end = binding.valid_to or NEVER
-    if remark.last_seen < binding.valid_from or remark.first_seen >= end:
+    if aspect_value.last_seen < binding.valid_from or aspect_value.first_seen >= end:
         return None
-    first = max(remark.first_seen, binding.valid_from)
-    last = remark.last_seen if remark.last_seen < end else first
-    return Remark(remark.aspect, remark.value, remark.speaker, first, last, False, spelling.key, spelling.retired_at)
+    first = max(aspect_value.first_seen, binding.valid_from)
+    last = aspect_value.last_seen if aspect_value.last_seen < end else first
+    return AspectValue(
+        aspect_value.aspect,
+        aspect_value.value,
+        aspect_value.speaker,
+        first,
+        last,
+        False,
+        spelling.key,
+        spelling.retired_at,
+    )

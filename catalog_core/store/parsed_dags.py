@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from catalog_core.content import canonical, digest_of
 from catalog_core.model.records import ParsedDag
-from catalog_core.store.batches import upsert
+from catalog_core.store.bulk import upsert
 from catalog_core.store.deployments import UNKNOWN
 from catalog_core.store.tables import parsed_dags
 

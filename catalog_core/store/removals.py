@@ -8,16 +8,16 @@ from uuid import UUID
 import sqlalchemy as sa
 
 from catalog_core.runs.facts import RunFacts
-from catalog_core.runs.joining import AccountKey
-from catalog_core.store import accounts, evidence, sweeping, tables
-from catalog_core.store.batches import Row, execute_in, insert_missing, select_in
+from catalog_core.runs.joining import FragmentKey
+from catalog_core.store import evidence, fragments, sweeping, tables
+from catalog_core.store.bulk import Row, execute_in, insert_missing, select_in
 from catalog_core.store.tables import (
-    closed_accounts,
+    closed_fragments,
     datasets,
     edges,
-    footprint_edges,
     lifecycle,
     pinned_runs,
+    run_lineage_edges,
     run_reads,
     run_writes,
     runs,
@@ -25,21 +25,23 @@ from catalog_core.store.tables import (
 )
 
 
-def still_open(connection: sa.Connection, reported: Mapping[AccountKey, RunFacts]) -> dict[AccountKey, RunFacts]:
+def still_open(connection: sa.Connection, reported: Mapping[FragmentKey, RunFacts]) -> dict[FragmentKey, RunFacts]:
     ids = {key.reported_id for key in reported}
-    rows = select_in(connection, sa.select(closed_accounts), closed_accounts.c.reported_id, ids)
-    closed = {AccountKey(*row) for row in rows}
+    rows = select_in(connection, sa.select(closed_fragments), closed_fragments.c.reported_id, ids)
+    closed = {FragmentKey(*row) for row in rows}
     return {key: facts for key, facts in reported.items() if key not in closed}
 
 
 def remove_evidence(connection: sa.Connection, run_ids: Collection[str], *, for_good: Collection[str]) -> list[Row]:
     """Remove the runs' evidence and facts, and return the rows of the facts. What goes `for_good` cannot come back."""
-    removed = accounts.remove(connection, run_ids)
-    ids = set(map(accounts.reported_id, removed))
+    removed = fragments.remove(connection, run_ids)
+    ids = set(map(fragments.reported_id, removed))
     # An id can be shared by several tries. Its evidence stays with the last, and must not bring the others back.
-    shared = set(map(accounts.reported_id, accounts.list_reported_under(connection, ids)))
-    closed = (row for row in removed if row.run_id in for_good or accounts.reported_id(row) in shared)
-    insert_missing(connection, closed_accounts, [key._asdict() for row in closed for key in accounts.headings_in(row)])
+    shared = set(map(fragments.reported_id, fragments.list_reported_under(connection, ids)))
+    closed = (row for row in removed if row.run_id in for_good or fragments.reported_id(row) in shared)
+    insert_missing(
+        connection, closed_fragments, [key._asdict() for row in closed for key in fragments.headings_in(row)]
+    )
     bodies = [one.body for one in evidence.load(connection, ids - shared)]
     sweeping.let_go(connection, [*bodies, *(row.facts for row in removed)])
     evidence.remove(connection, ids - shared)
@@ -69,7 +71,7 @@ def list_old(connection: sa.Connection, before: datetime, after: Row | None, lim
 
 def list_parts(connection: sa.Connection, by: str, run_ids: Iterable[str]) -> list[Row]:
     """Pairs of `run_id` and the `parent_run_id` that it is part of, found by either. An attempt is part of nothing."""
-    is_part = sa.exists().where(tables.accounts.c.run_id == runs.c.run_id, tables.accounts.c.parent_id.is_not(None))
+    is_part = sa.exists().where(tables.fragments.c.run_id == runs.c.run_id, tables.fragments.c.parent_id.is_not(None))
     query = sa.select(*runs.c["run_id", "parent_run_id"]).where(runs.c.parent_run_id.is_not(None), is_part)
     return select_in(connection, query, runs.c[by], run_ids)
 
@@ -81,7 +83,7 @@ def list_needed(connection: sa.Connection, run_ids: Iterable[str], since: dateti
     earlier = [of_job, other.c.began < runs.c.began]
     wrote = sa.exists().where(run_writes.c.run_id == runs.c.run_id, run_writes.c.guid == datasets.c.guid)
     seen_on_edge = sa.exists().where(
-        footprint_edges.c.footprint == runs.c.footprint, footprint_edges.c.key == edges.c.key
+        run_lineage_edges.c.run_lineage == runs.c.run_lineage, run_lineage_edges.c.key == edges.c.key
     )
     is_named = (edges.c.reference == runs.c.run_id) | (edges.c.committed_by == runs.c.run_id)
     reasons = [

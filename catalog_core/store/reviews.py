@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from catalog_core.model.declarations import Declaration
 from catalog_core.model.notices import Notice
-from catalog_core.store.batches import Row, execute_in, insert, select_in, update_each
+from catalog_core.store.bulk import Row, execute_in, insert, select_in, update_each
 from catalog_core.store.tables import reviews
 from catalog_core.times import now
 

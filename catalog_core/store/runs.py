@@ -13,7 +13,7 @@ from catalog_core.identity.timeline import TEMPORARY_LIFE
 from catalog_core.lineage.temporaries import Fill
 from catalog_core.model.records import RunState
 from catalog_core.runs.writes import WriteEffect
-from catalog_core.store.batches import Row, Values, execute_in, insert, select_in
+from catalog_core.store.bulk import Row, Values, execute_in, insert, select_in
 from catalog_core.store.columns import TRUE
 from catalog_core.store.tables import run_reads, run_slices, run_writes, runs
 
@@ -53,8 +53,8 @@ def remove(connection: sa.Connection, run_ids: Collection[str]) -> None:
         execute_in(connection, table.delete(), table.c.run_id, run_ids)
 
 
-def list_footprints(connection: sa.Connection, run_ids: Iterable[str]) -> list[Row]:
-    return select_in(connection, sa.select(*runs.c["run_id", "footprint", "began"]), runs.c.run_id, run_ids)
+def list_run_lineages(connection: sa.Connection, run_ids: Iterable[str]) -> list[Row]:
+    return select_in(connection, sa.select(*runs.c["run_id", "run_lineage", "began"]), runs.c.run_id, run_ids)
 
 
 def load(connection: sa.Connection, run_ids: Iterable[str]) -> dict[str, Row]:

@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from catalog_core.content import canonical
-from catalog_core.store.batches import Row
+from catalog_core.store.bulk import Row
 
 _PAGE = 200
 

@@ -10,7 +10,7 @@ from uuid import UUID
 import sqlalchemy as sa
 
 from catalog_core.masking import storable
-from catalog_core.store.batches import execute_in, insert, select_in
+from catalog_core.store.bulk import execute_in, insert, select_in
 from catalog_core.store.tables import search_texts
 
 log = logging.getLogger(__name__)

@@ -10,7 +10,7 @@ import msgspec
 import sqlalchemy as sa
 
 from catalog_core.identity.names import Spelling
-from catalog_core.store.batches import Row, Values, execute_in, insert, select_in, update_each
+from catalog_core.store.bulk import Row, Values, execute_in, insert, select_in, update_each
 from catalog_core.store.tables import spellings
 
 

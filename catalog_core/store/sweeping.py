@@ -9,7 +9,7 @@ from uuid import UUID, uuid4
 
 import sqlalchemy as sa
 
-from catalog_core.store.batches import execute_in, select_in, upsert
+from catalog_core.store.bulk import execute_in, select_in, upsert
 from catalog_core.store.contents import digests_in, load_named
 from catalog_core.store.scanning import bytes_of, pages
 from catalog_core.store.tables import (
@@ -34,7 +34,7 @@ def let_go(connection: sa.Connection, documents: Iterable[bytes]) -> None:
     upsert(connection, loose_contents, [{"digest": digest, "mark": mark} for digest in found])
 
 
-def survey(connection: sa.Connection) -> tuple[dict[str, UUID], set[str]]:
+def find_in_use(connection: sa.Connection) -> tuple[dict[str, UUID], set[str]]:
     """The mark on each loose content, and those of them that are still in use."""
     marks = {row.digest: row.mark for row in connection.execute(sa.select(loose_contents))}
     used: set[str] = set()
@@ -52,7 +52,7 @@ def survey(connection: sa.Connection) -> tuple[dict[str, UUID], set[str]]:
 
 
 def settle(connection: sa.Connection, marks: Mapping[str, UUID], used: Collection[str]) -> int:
-    """Act on a survey, or on part of one, and count what is removed. The caller holds the write lock."""
+    """Act on all or part of what `find_in_use` gave, and count what is removed. The caller holds the write lock."""
     rows = select_in(connection, sa.select(loose_contents), loose_contents.c.digest, marks)
     unchanged = {row.digest for row in rows if row.mark == marks[row.digest]}
     execute_in(connection, loose_contents.delete(), loose_contents.c.digest, unchanged)

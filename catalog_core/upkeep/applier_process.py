@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from catalog_core.errors import UnavailableError
-from catalog_core.ingest.background import Chore, applying, running
+from catalog_core.ingest.background import PeriodicTask, applying, running
 from catalog_core.settings import Settings
 from catalog_core.store.database import Database
 from catalog_core.upkeep.rebuilding import rebuilding
@@ -34,7 +34,7 @@ _NICENESS = 5
 def applying_apart(settings: Settings, arrived: threading.Event) -> Iterator[None]:
     child = _Child(settings)
     try:
-        with running([Chore("applier", child.wake, 1, arrived)]):
+        with running([PeriodicTask("applier", child.wake, 1, arrived)]):
             yield
     finally:
         child.kill()

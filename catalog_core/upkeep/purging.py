@@ -22,14 +22,14 @@ from catalog_core.evidence.reader import derive
 from catalog_core.identity.names import Spelling, job_key
 from catalog_core.ingest.applier import apply_all
 from catalog_core.ingest.update import Update
-from catalog_core.lineage.design import Blueprint
+from catalog_core.lineage.design import DesignLineage
 from catalog_core.masking import MASK, MIN_SECRET_LENGTH
 from catalog_core.model.records import JobRef, Record
 from catalog_core.model.rules import RULES_VERSION
 from catalog_core.runs.facts import RunFacts
 from catalog_core.sources.openlineage import Event
-from catalog_core.store import accounts, audit, evidence, search_texts, tables
-from catalog_core.store.batches import Row, chunks, insert_missing
+from catalog_core.store import audit, evidence, fragments, search_texts, tables
+from catalog_core.store.bulk import Row, chunks, insert_missing
 from catalog_core.store.database import Database
 from catalog_core.store.scanning import bytes_of, pages
 
@@ -60,7 +60,7 @@ def purge(database: Database, value: str, actor: str, *, dry_run: bool = False) 
 def _check(value: str) -> None:
     if len(value) < MIN_SECRET_LENGTH:
         raise InvalidInputError(f"A value to purge needs {MIN_SECRET_LENGTH} characters or more.")
-    own_words = [canonical(msgspec.json.schema(kind)).decode() for kind in (RunFacts, Record, Blueprint, Event)]
+    own_words = [canonical(msgspec.json.schema(kind)).decode() for kind in (RunFacts, Record, DesignLineage, Event)]
     own_words += [f"{column.name} {column.table.name}" for table in tables.metadata.sorted_tables for column in table.c]
     if any(value.lower() in words.lower() for words in own_words):
         raise InvalidInputError("That value is also a word of Runchain's own, so purging it would damage the catalog.")
@@ -133,9 +133,9 @@ class _Rewriting:
 
     def _follow(self, table: sa.Table, row: dict[str, Any]) -> None:
         """Note what else must change because this row has."""
-        if table is tables.accounts:
+        if table is tables.fragments:
             if row["rules"] == RULES_VERSION:
-                accounts.decode_facts(row["facts"])
+                fragments.decode_facts(row["facts"])
             self._stale_runs.add(row["run_id"])
         elif table is tables.evidence:
             row["key"] = evidence.key_for(row["body"])

@@ -16,11 +16,11 @@ from catalog_core.answers.models.upkeep import Rebuilt
 from catalog_core.errors import UnavailableError
 from catalog_core.evidence.deriving import Derived, derived_columns
 from catalog_core.evidence.reader import derive
-from catalog_core.ingest.background import PAUSE_SECONDS, Chore
-from catalog_core.ingest.recall import Recall
+from catalog_core.ingest.background import PAUSE_SECONDS, PeriodicTask
+from catalog_core.ingest.cache import ApplierCache
 from catalog_core.ingest.update import Update
 from catalog_core.model.rules import RULES_VERSION
-from catalog_core.store import accounts, contents, evidence, jobs, rebuilds, removals, runs, sweeping
+from catalog_core.store import contents, evidence, fragments, jobs, rebuilds, removals, runs, sweeping
 from catalog_core.store.database import Database
 from catalog_core.store.evidence import Evidence
 from catalog_core.store.rebuilds import STAGES, Progress
@@ -69,7 +69,7 @@ def advance(database: Database) -> Progress | None:
                 return _save(connection, progress, replace(_after(progress, items), failed=progress.failed + 1))
 
 
-def rebuilding(database: Database) -> Chore:
+def rebuilding(database: Database) -> PeriodicTask:
     """A server's part: it carries on any rebuild that is due, and says so."""
     has_told = False
 
@@ -84,7 +84,7 @@ def rebuilding(database: Database) -> Chore:
             has_told = True
         return progress is not None
 
-    return Chore("rebuild", work, _INTERVAL_SECONDS)
+    return PeriodicTask("rebuild", work, _INTERVAL_SECONDS)
 
 
 def _next_items(connection: sa.Connection, progress: Progress) -> Sequence[Any]:
@@ -108,9 +108,9 @@ def _step(database: Database, progress: Progress, items: Sequence[Any]) -> Progr
     with database.reading() as connection:
         read = _evidence_of(connection, run_ids)
         derived = derive(connection, read)
-    with database.remembering(Recall) as (connection, recall):
+    with database.remembering(ApplierCache) as (connection, cache):
         if rebuilds.find_progress(connection) == progress:
-            update = Update(connection, recall=recall)
+            update = Update(connection, cache=cache)
             if progress.stage == "designs":
                 _rebuild_designs(update, items)
             elif progress.stage == "names":
@@ -131,7 +131,7 @@ def _save(connection: sa.Connection, before: Progress, after: Progress) -> Progr
 
 
 def _evidence_of(connection: sa.Connection, run_ids: Sequence[str]) -> set[Evidence]:
-    return set(evidence.load(connection, set(map(accounts.reported_id, accounts.list_of_runs(connection, run_ids)))))
+    return set(evidence.load(connection, set(map(fragments.reported_id, fragments.list_of_runs(connection, run_ids)))))
 
 
 def _rebuild_designs(update: Update, name_keys: Sequence[UUID]) -> None:
@@ -143,10 +143,10 @@ def _rebuild_designs(update: Update, name_keys: Sequence[UUID]) -> None:
 
 
 def _rebuild_runs(update: Update, derived: Derived) -> None:
-    connection, facts = update.connection, removals.still_open(update.connection, derived.accounts)
+    connection, facts = update.connection, removals.still_open(update.connection, derived.fragments)
     # What only other rules made of these runs may now be unused. Storing content again keeps it.
-    old = accounts.list_reported_under(connection, {key.reported_id for key in facts})
+    old = fragments.list_reported_under(connection, {key.reported_id for key in facts})
     sweeping.let_go(connection, [row.facts for row in old if row.rules != RULES_VERSION])
-    update.recall.contents.clear()
+    update.cache.contents.clear()
     update.take_in(derived)
-    update.stale_runs |= update.accounts.replace(facts)
+    update.stale_runs |= update.fragments.replace(facts)

@@ -12,7 +12,7 @@ from catalog_core.errors import InvalidInputError, NotFoundError
 from catalog_core.ingest.intake import clock_problem
 from catalog_core.masking import Masker, storable
 from catalog_core.store import audit, inbox
-from catalog_core.store.batches import Row, chunks
+from catalog_core.store.bulk import Row, chunks
 from catalog_core.store.database import Database
 from catalog_core.times import parse_time
 

@@ -7,12 +7,12 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from catalog_core.answers.models.upkeep import Pruned
-from catalog_core.ingest.background import Chore, in_steps
+from catalog_core.ingest.background import PeriodicTask, in_steps
 from catalog_core.ingest.bound_runs import list_later_readers
-from catalog_core.ingest.rebinding import list_witnesses
+from catalog_core.ingest.rebinding import list_supporting_roots
 from catalog_core.settings import Settings
 from catalog_core.store import declarations, inbox, removals, runs, sweeping
-from catalog_core.store.batches import chunks
+from catalog_core.store.bulk import chunks
 from catalog_core.store.database import Database
 from catalog_core.times import now
 
@@ -29,13 +29,15 @@ def prune(database: Database, settings: Settings, *, dry_run: bool = False) -> P
     return pruned
 
 
-def pruning(database: Database, settings: Settings) -> Chore:
-    return Chore("pruning", in_steps(lambda: _steps(database, settings, Pruned(dry_run=False))), _INTERVAL_SECONDS)
+def pruning(database: Database, settings: Settings) -> PeriodicTask:
+    return PeriodicTask(
+        "pruning", in_steps(lambda: _steps(database, settings, Pruned(dry_run=False))), _INTERVAL_SECONDS
+    )
 
 
 def sweep_contents(database: Database) -> None:
     with database.reading() as connection:
-        marks, used = sweeping.survey(connection)
+        marks, used = sweeping.find_in_use(connection)
     for some in chunks(marks.items()):
         with database.changing() as connection:
             sweeping.settle(connection, dict(some), used)
@@ -101,7 +103,7 @@ def _spare_families(connection: sa.Connection, ids: set[str], before: datetime) 
 def _needed(connection: sa.Connection, ids: set[str], before: datetime) -> set[str]:
     needed = removals.list_needed(connection, ids, before)
     names = removals.list_names_used(connection, ids - needed)
-    roots = list_witnesses(connection, declarations.load_registry(connection), names)
+    roots = list_supporting_roots(connection, declarations.load_registry(connection), names)
     return needed | {id for id, row in runs.load(connection, ids - needed).items() if row.root_id in roots}
 
 
@@ -122,4 +124,4 @@ def _remove(connection: sa.Connection, ids: Collection[str]) -> int:
     # Told again, a run's renames would happen twice.
     removed = removals.remove_evidence(connection, ids, for_good=removals.detach_lifecycle(connection, ids))
     runs.remove(connection, ids)
-    return len({account.run_id for account in removed})
+    return len({fragment.run_id for fragment in removed})

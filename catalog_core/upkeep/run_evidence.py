@@ -23,7 +23,7 @@ def retract(view: View, run_id: str) -> Retracted:
         level = {part.run_id for part in removals.list_parts(connection, "parent_run_id", level)} - ids
     removed = removals.remove_evidence(connection, ids, for_good=ids)
     update = Update(connection, view.caller.name)
-    update.stale_runs |= ids | {account.parent_id for account in removed if account.parent_id}
+    update.stale_runs |= ids | {fragment.parent_id for fragment in removed if fragment.parent_id}
     update.settle()
     _note(view, "retracted", run.run_id)
     return Retracted(run_ids=sorted(ids))

@@ -11,7 +11,7 @@ import httpx
 import sqlalchemy as sa
 
 from catalog_core.store import tables
-from catalog_core.store.batches import chunks
+from catalog_core.store.bulk import chunks
 from demo.local_airflow import free_port, wait_for
 from tests.support.catalogs import Client
 from tests.support.programs import BIN
@@ -36,7 +36,7 @@ def contents(client):
         names = {guid: name for query in named for guid, name in connection.execute(query)}
         kept = (tables.runs, tables.run_reads, tables.run_writes, tables.edges)
         queries = (
-            sa.select(*(column for column in table.c if column.name not in ("key", "footprint"))) for table in kept
+            sa.select(*(column for column in table.c if column.name not in ("key", "run_lineage"))) for table in kept
         )
         return [sorted(repr([names.get(v, v) for v in row]) for row in connection.execute(query)) for query in queries]
 

@@ -41,7 +41,7 @@ def ran(task, state, minute, *actions, **more):
 
 
 def logged(task, minute, **more):
-    return replace(attempt(task, "running", minute, task, witness="log", collector="task_log", **more), state=None)
+    return replace(attempt(task, "running", minute, task, reporter="log", collector="task_log", **more), state=None)
 
 
 def published(task, minute, command):
@@ -253,7 +253,7 @@ def test_the_logs_of_failures_and_of_commands_wait_to_be_read(database_url):
     client.send(*ran("command", "success", 0, BUILD), *ran("python", "success", 0), *ran("broken", "failed", 0))
     assert waiting() == set()
     endings = {"command": "success", "python": "success", "broken": "failed"}
-    client.send(*(attempt(task, state, 0, task, witness="airflow") for task, state in endings.items()))
+    client.send(*(attempt(task, state, 0, task, reporter="airflow") for task, state in endings.items()))
     assert waiting() == {"command", "broken"}
     client.send(logged("broken", 0))
     assert waiting() == {"command"}

@@ -14,7 +14,7 @@ from catalog_core.ingest import applier
 from catalog_core.model import rules
 from catalog_core.model.records import Code, RunError, Setting
 from catalog_core.sources import openlineage
-from catalog_core.store import accounts, rebuilds
+from catalog_core.store import fragments, rebuilds
 from catalog_core.upkeep import purging, rebuilding, retention
 from tests.support.catalogs import Client, everything
 from tests.support.commands import Runchain
@@ -43,7 +43,7 @@ def earlier_rules():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(sql, "analyse_session", misread)
         patch.setattr(deriving, "translate", lambda text: translate(text.replace(b'public.a"', b'public.wrong"')))
-        for module in (accounts, deriving, rebuilds):
+        for module in (fragments, deriving, rebuilds):
             patch.setattr(module, "RULES_VERSION", rules.RULES_VERSION - 1)
         patch.setattr("catalog_core.evidence.reader.RULES_VERSION", rules.RULES_VERSION - 1)
         yield
@@ -91,7 +91,7 @@ def test_it_goes_newest_first_beside_ingest_and_resumes(client, database_url):
     assert reads() == ["wrong", "wrong", "a", "a"]
     assert "rebuilding" in [notice["code"] for notice in client.impact("b")["notices"]]
     # A late word on a run that is still to be rebuilt, and a new run.
-    client.send(attempt("load-1", "failed", 1, dag_run="day-0", witness="airflow"), ran(9 * DAY, LOAD))
+    client.send(attempt("load-1", "failed", 1, dag_run="day-0", reporter="airflow"), ran(9 * DAY, LOAD))
     assert (reads(), client.get("/runs/load-1")["state"]) == (["a", "wrong", "a", "a"], "failed")
 
     steps = []

@@ -50,13 +50,13 @@ def test_sql_an_event_and_an_asset_meet_at_one_snowflake_table(client):
 
 
 @pytest.mark.parametrize(
-    "witness", [crawled(3, "dw.public.T"), ran(3, 'CREATE TABLE "T" (a int)', target=SqlTarget(OLD, "postgres", "dw"))]
+    "reporter", [crawled(3, "dw.public.T"), ran(3, 'CREATE TABLE "T" (a int)', target=SqlTarget(OLD, "postgres", "dw"))]
 )
-def test_only_who_has_seen_both_makes_case_twins(client, witness):
+def test_only_who_has_seen_both_makes_case_twins(client, reporter):
     client.send_twice(done(1, ["a"], [table("t", OLD, **owned_by("lower"))]), done(2, ["b"], [table("T", OLD)]))
     (one,) = client.get("/datasets", q="db1")["datasets"]
 
-    client.send_twice(witness)
+    client.send_twice(reporter)
     lower, upper = client.dataset("t", OLD), client.dataset("T", OLD)
     assert (lower["guid"], lower["owners"], upper["name"], upper["owners"]) == (one["guid"], ["lower"], "T", [])
     assert client.edges("b") == {("b", "T", "runtime")}

@@ -173,17 +173,17 @@ def test_content_that_is_used_again_during_a_sweep_stays(client):
     client.send(_failure(0, "old text"))
     client.change("POST", "/runs/f0/retraction")
     with client.catalog.database.reading() as connection:
-        survey = sweeping.survey(connection)
+        survey = sweeping.find_in_use(connection)
     client.send(_failure(1, "old text"))
     with client.catalog.database.changing() as connection:
         assert sweeping.settle(connection, *survey) == 0
     assert client.get("/runs/f1")["code_version"]["files"] == ["dag.py", "lib.py"]
 
 
-def test_the_servers_chore_prunes_a_batch_at_a_time(client):
+def test_the_servers_periodic_prunes_a_batch_at_a_time(client):
     client.send(*(event("FAIL", f"r{number}", number) for number in range(7)))
-    chore = retention.pruning(client.catalog.database, replace(client.settings, keep_runs=timedelta(1)))
-    left = [client.get("/status")["runs"] for _ in iter(chore.work, False)]
+    periodic = retention.pruning(client.catalog.database, replace(client.settings, keep_runs=timedelta(1)))
+    left = [client.get("/status")["runs"] for _ in iter(periodic.work, False)]
     assert left == [4, 1, 0]
 
 

@@ -114,9 +114,9 @@ def test_what_was_undone_is_safe_and_so_is_overwriting_a_partition(client):
     [
         [failed(operator="my.SQLExecuteQueryOperator")],
         [failed(notices=(notice("raw_engine_cursor"),))],
-        [attempt("a1", "running", 1, operator=SQL_OPERATOR), attempt("a1", "failed", 1, witness="airflow")],
+        [attempt("a1", "running", 1, operator=SQL_OPERATOR), attempt("a1", "failed", 1, reporter="airflow")],
         [failed(try_number=2)],
-        [attempt("a0", "failed", 0, witness="airflow"), failed(try_number=2)],
+        [attempt("a0", "failed", 0, reporter="airflow"), failed(try_number=2)],
         [failed(autocommitted("UPDATE t SET id = 1 WHERE id = 0"), run_id="a0", minute=0), failed(try_number=2)],
     ],
     ids=["another operator", "a gap", "a kill", "a missing try", "a try with no ledger", "a try with other SQL"],

@@ -125,7 +125,7 @@ def test_runs_that_name_each_other_as_parents_still_answer(client):
 )
 def test_airflows_database_decides_the_state_and_only_real_success_writes(client, worker, airflow):
     client.send(attempt("a1", worker, 1), task_event("COMPLETE", "ol-1", 2, writes=["t"]))
-    client.send(attempt("a1", airflow, 1, witness="airflow"), attempt("a2", "failed", 60, dag_run="night-two"))
+    client.send(attempt("a1", airflow, 1, reporter="airflow"), attempt("a2", "failed", 60, dag_run="night-two"))
     run = client.get("/runs/a1")
     assert (run["state"], outcomes(run)) == (airflow, {"t": "unknown"})
     assert client.chain("a2")["baseline_run_id"] is None
@@ -159,7 +159,7 @@ def test_an_event_cannot_move_an_attempt_to_another_dag(client):
 
 def test_a_killed_task_that_is_marked_as_a_success_commits_nothing(client):
     client.send(attempt("a1", "running", 1), task_event("COMPLETE", "ol-1", 2, writes=["t"]))
-    client.send(attempt("a1", "success", 1, witness="airflow"))
+    client.send(attempt("a1", "success", 1, reporter="airflow"))
     assert outcomes(client.get("/runs/a1")) == {"t": "unknown"}
 
 

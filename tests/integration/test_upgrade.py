@@ -132,7 +132,7 @@ def test_it_opens_whole_and_the_rebuild_mends_it(upgraded):
 
 
 def test_its_inbox_is_applied_and_late_records_join_its_runs(upgraded):
-    upgraded.send(attempt("emptied", "success", DAY, dag_run="day-1", witness="airflow"))
+    upgraded.send(attempt("emptied", "success", DAY, dag_run="day-1", reporter="airflow"))
     late, waiting = upgraded.get("/runs/emptied"), upgraded.get("/runs/waiting")
     assert (late["state"], late["error"], late["writes"][0]["leaves"]) == ("success", "It broke.", "empty")
     assert [(one["kind"], one["rows"]) for one in waiting["operations"]] == [("load", 2)]

@@ -64,11 +64,11 @@ def test_airflows_own_upstream_tasks_lead_to_the_culprit_and_show_as_blocked(cli
     client.send(attempt("first", "failed", 1, "first"), attempt("fine", "success", 1, "fine"))
     client.send(
         attempt(
-            "second", "upstream_failed", 3, "second", try_number=0, witness="airflow", upstream_tasks=("fine", "first")
+            "second", "upstream_failed", 3, "second", try_number=0, reporter="airflow", upstream_tasks=("fine", "first")
         )
     )
     client.send(
-        attempt("third", "upstream_failed", 3, "third", try_number=0, witness="airflow", upstream_tasks=("second",))
+        attempt("third", "upstream_failed", 3, "third", try_number=0, reporter="airflow", upstream_tasks=("second",))
     )
     chain = client.chain("third")
     assert (ids(chain["upstream_tasks"]), ids(chain["root_causes"])) == (["second"], ["first"])
@@ -179,7 +179,7 @@ def test_a_changed_schedule_is_a_change_and_a_backfill_is_compared_with_a_backfi
 
 def test_an_imported_success_is_a_baseline_without_a_snapshot(client):
     client.send(
-        attempt("old", "success", 1, witness="airflow", imported=True),
+        attempt("old", "success", 1, reporter="airflow", imported=True),
         attempt("new", "failed", DAY, code=Code({"a": "b"})),
     )
     chain = client.chain("new")
@@ -283,7 +283,7 @@ def test_the_repair_order_holds_when_a_consumer_was_tried_again_in_vain(client):
         ran(9, copy.format("c", "b"), task="c"),
     )
     client.send(ran(20, copy.format("b", "a"), task="b", try_number=2))
-    client.send(attempt("blocked", "upstream_failed", 30, "c", dag_run="day-0", try_number=2, witness="airflow"))
+    client.send(attempt("blocked", "upstream_failed", 30, "c", dag_run="day-0", try_number=2, reporter="airflow"))
     assert ids(client.get("/runs/load-1/repair")["runs"]) == ["b-20", "c-9"]
 
 

@@ -46,7 +46,7 @@ def failed_read(target=WAREHOUSE, minute=DAY + 10):
 
 
 def marked_as_success():
-    return attempt("broken", "success", DAY, dag_run="day-1", witness="airflow", observed_at=at(DAY + 5))
+    return attempt("broken", "success", DAY, dag_run="day-1", reporter="airflow", observed_at=at(DAY + 5))
 
 
 EMPTYING = {

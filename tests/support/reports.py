@@ -120,7 +120,7 @@ def removed(minute, task="load", dag="sales"):
 def attempt(run_id, state, minute, task="load", dag="sales", dag_run="night-one", try_number=1, map_index=-1, **more):
     """What a worker says of an attempt that starts at `minute` and, unless it is running, ends a minute later."""
     ended_at = None if state == "running" else at(minute + 1)
-    defaults = {"collector": "listener", "witness": "worker", "observed_at": ended_at or at(minute)}
+    defaults = {"collector": "listener", "reporter": "worker", "observed_at": ended_at or at(minute)}
     sessions = enumerate(more.pop("calls", ()))
     defaults["operations"] = tuple(replace(one, session=number) for number, own in sessions for one in own)
     return RunReport(

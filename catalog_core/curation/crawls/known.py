@@ -8,11 +8,11 @@ from uuid import UUID
 
 import sqlalchemy as sa
 
-from catalog_core.identity.profiles import Remark, leading
+from catalog_core.identity.profiles import AspectValue, leading
 from catalog_core.model.records import Aspect, JobRef
 from catalog_core.model.systems import SYSTEM_BY_SCHEME
 from catalog_core.store import datasets, edges, jobs, observations
-from catalog_core.store.batches import Row
+from catalog_core.store.bulk import Row
 from catalog_core.store.edges import EdgeFilter
 
 Verdict = Literal["same", "rebuilt", "doubtful", "another", "unknown"]
@@ -30,18 +30,22 @@ class Signs:
 @dataclass(frozen=True)
 class Known:
     row: Row
-    observed: Sequence[Remark]
+    observed: Sequence[AspectValue]
     """By any collector."""
-    crawled: dict[Aspect, Remark]
+    crawled: dict[Aspect, AspectValue]
     """The last word of this crawler."""
     view_jobs: Collection[JobRef]
 
     @property
     def signs(self) -> Signs:
-        return signs_of({aspect: remark.value for aspect, remark in self.crawled.items()})
+        return signs_of({aspect: aspect_value.value for aspect, aspect_value in self.crawled.items()})
 
     def has_news_after(self, at: datetime) -> bool:
-        times = [self.row.last_written_at, self.row.deleted_at, *(remark.last_seen for remark in self.observed)]
+        times = [
+            self.row.last_written_at,
+            self.row.deleted_at,
+            *(aspect_value.last_seen for aspect_value in self.observed),
+        ]
         return any(time and time > at for time in times)
 
     def is_written_since_crawled(self) -> bool:
@@ -50,7 +54,7 @@ class Known:
 
     def says(self, aspects: dict[Aspect, Any]) -> bool:
         """The crawler has said all this, and no collector has since given other columns."""
-        said = {aspect: remark.value for aspect, remark in self.crawled.items()}
+        said = {aspect: aspect_value.value for aspect, aspect_value in self.crawled.items()}
         if schema := leading(self.observed, "schema"):
             said["schema"] = schema.value
         return all(said.get(aspect) == value for aspect, value in aspects.items())
@@ -91,10 +95,17 @@ def load_known(connection: sa.Connection, guids: Collection[UUID], collector: st
     for edge in defining:
         view_jobs[edge.target].add(JobRef(job_rows[edge.job_guid].namespace, job_rows[edge.job_guid].name))
     known = {}
-    for guid, dossier in observations.load_dossiers(connection, rows).items():
-        observed = [remark for remark in dossier.remarks if not remark.by_person]
+    for guid, metadata in observations.load_metadata(connection, rows).items():
+        observed = [aspect_value for aspect_value in metadata.aspect_values if not aspect_value.by_person]
         # What was seen on a cluster that has been migrated from says nothing of the new one.
-        own = (remark for remark in observed if remark.speaker == collector and not remark.retired_at)
-        crawled = {remark.aspect: remark for remark in sorted(own, key=lambda remark: remark.last_seen)}
+        own = (
+            aspect_value
+            for aspect_value in observed
+            if aspect_value.speaker == collector and not aspect_value.retired_at
+        )
+        crawled = {
+            aspect_value.aspect: aspect_value
+            for aspect_value in sorted(own, key=lambda aspect_value: aspect_value.last_seen)
+        }
         known[guid] = Known(rows[guid], observed, crawled, view_jobs[guid])
     return known

@@ -18,29 +18,29 @@ evidence = sa.Table(
 
 # Derived from evidence by one version of the `rules`: the merged facts that were reported of a run under one id.
 # `alias` is that id, and is empty where it is the run's own.
-accounts = sa.Table(
-    "accounts",
+fragments = sa.Table(
+    "fragments",
     metadata,
     key("run_id", Text),
     key("alias", Text),
     required("facts", TightlyCompressed),
     sa.Column("parent_id", Text),
     required("rules", sa.Integer),
-    partial_index("accounts_parent", "parent_id", where="parent_id IS NOT NULL"),
-    partial_index("accounts_alias", "alias", where="alias <> ''"),
+    partial_index("fragments_parent", "parent_id", where="parent_id IS NOT NULL"),
+    partial_index("fragments_alias", "alias", where="alias <> ''"),
 )
 
 run_aliases = sa.Table("run_aliases", metadata, key("alias", Text), key("reported_id", Text))
 
-# Accounts that were removed and must not come back, however often they are reported again.
-closed_accounts = sa.Table("closed_accounts", metadata, key("reported_id", Text), key("slot", UtcTime))
+# Fragments that were removed and must not come back, however often they are reported again.
+closed_fragments = sa.Table("closed_fragments", metadata, key("reported_id", Text), key("slot", UtcTime))
 
 pinned_runs = sa.Table("pinned_runs", metadata, key("run_id", Text))
 
 # Content that a removed run used, and that perhaps nothing else does. `mark` is new each time that it is let go.
 loose_contents = sa.Table("loose_contents", metadata, key("digest", Text), required("mark", sa.Uuid))
 
-# Derived from accounts. `dag_id` and `code` are inherited, `head_id` is the attempt that a run is part of, and
+# Derived from fragments. `dag_id` and `code` are inherited, `head_id` is the attempt that a run is part of, and
 # `root_id` is the DAG run or topmost run. `shape` stands for its SQL with the literals set aside.
 runs = sa.Table(
     "runs",
@@ -52,7 +52,7 @@ runs = sa.Table(
     required("root_id", Text),
     sa.Column("code", Text),
     sa.Column("shape", Text),
-    sa.Column("footprint", sa.Uuid),
+    sa.Column("run_lineage", sa.Uuid),
     required("state", Text),
     required("ran_to_success", sa.Boolean),
     required("broke_off", sa.Boolean),
@@ -69,28 +69,28 @@ runs = sa.Table(
     sa.Column("try_number", sa.Integer),
     sa.Index("runs_began", "began"),
     sa.Index("runs_job", "job_guid", "began"),
-    partial_index("runs_footprint", "footprint", "began", where="footprint IS NOT NULL"),
+    partial_index("runs_run_lineage", "run_lineage", "began", where="run_lineage IS NOT NULL"),
     partial_index("runs_parent", "parent_run_id", where="parent_run_id IS NOT NULL"),
     sa.Index("runs_dag_run", "dag_id", "dag_run_id"),
     partial_index("runs_awaiting", "began", where="awaits_airflow IS true"),
     partial_index("runs_unread", "ended_at", where="awaits_log IS true"),
 )
 
-# A footprint is what a run itself read and the edges that it showed. Most runs of a job leave the same one, so it is
+# A run's lineage is what it itself read and the edges that it showed. Most runs of a job leave the same one, so it is
 # stored once, under a key made from all that it holds. A name that is read has one spelling, and if it is temporary or
 # quarantined then `guid` is the key of the name.
-footprint_reads = sa.Table(
-    "footprint_reads",
+run_lineage_reads = sa.Table(
+    "run_lineage_reads",
     metadata,
-    key("footprint", sa.Uuid),
+    key("run_lineage", sa.Uuid),
     key("spelling_key", sa.Uuid),
     required("guid", sa.Uuid),
-    sa.Index("footprint_reads_dataset", "guid"),
+    sa.Index("run_lineage_reads_dataset", "guid"),
 )
-footprint_edges = sa.Table(
-    "footprint_edges",
+run_lineage_edges = sa.Table(
+    "run_lineage_edges",
     metadata,
-    key("footprint", sa.Uuid),
+    key("run_lineage", sa.Uuid),
     key("key", sa.Uuid),
     key("evidence", Text),
     required("source", sa.Uuid),
@@ -98,10 +98,10 @@ footprint_edges = sa.Table(
     required("job_guid", sa.Uuid),
     required("collector", Text),
     required("committed", sa.Boolean),
-    sa.Index("footprint_edges_edge", "key"),
+    sa.Index("run_lineage_edges_edge", "key"),
 )
 
-# Derived from accounts: the reads that were of one partition only.
+# Derived from fragments: the reads that were of one partition only.
 run_slices = sa.Table(
     "run_slices", metadata, key("run_id", Text), key("spelling_key", sa.Uuid), required("partition", Text)
 )
@@ -110,20 +110,20 @@ _reader = runs.alias("reader")
 run_reads = (
     sa.select(
         _reader.c.run_id,
-        *footprint_reads.c["spelling_key", "guid"],
+        *run_lineage_reads.c["spelling_key", "guid"],
         _reader.c.began.label("at"),
         run_slices.c.partition,
     )
-    .join_from(_reader, footprint_reads, footprint_reads.c.footprint == _reader.c.footprint)
+    .join_from(_reader, run_lineage_reads, run_lineage_reads.c.run_lineage == _reader.c.run_lineage)
     .outerjoin(
         run_slices,
-        (run_slices.c.run_id == _reader.c.run_id) & (run_slices.c.spelling_key == footprint_reads.c.spelling_key),
+        (run_slices.c.run_id == _reader.c.run_id) & (run_slices.c.spelling_key == run_lineage_reads.c.spelling_key),
     )
     .subquery("run_reads")
 )
 """Each run's own reads, as if they were a table."""
 
-# Derived from accounts: each run's own writes, named as its reads are. Only a temporary's write has a `fill`.
+# Derived from fragments: each run's own writes, named as its reads are. Only a temporary's write has a `fill`.
 run_writes = sa.Table(
     "run_writes",
     metadata,
@@ -140,7 +140,7 @@ run_writes = sa.Table(
     sa.Index("run_writes_dataset", "guid", "at"),
 )
 
-# The graph, derived from runs' footprints, job versions and declarations. It grows with distinct names, not with runs.
+# The graph, derived from runs' lineage, job versions and declarations. It grows with distinct names, not with runs.
 # A runtime edge and its plan share a key. `committed_by` is the latest run that committed the write.
 edges = sa.Table(
     "edges",

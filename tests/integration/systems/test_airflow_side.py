@@ -1,4 +1,4 @@
-"""The operator and the planner's chore, called in this process."""
+"""The operator and the planner's periodic task, called in this process."""
 
 import json
 import sqlite3

@@ -24,6 +24,7 @@ def upgrade() -> None:
     _stamp_derived_rows()
     _describe_writes()
     _wrap_questions()
+    _rename_tables()
     _keep_state_by_deployment()
     op.execute("INSERT INTO memos (name, value) SELECT 'rules', '0' WHERE EXISTS (SELECT 1 FROM job_names)")
 
@@ -71,6 +72,28 @@ def _wrap_questions() -> None:
     """A review's summary becomes a notice. The rebuild asks the open ones again, and so gives them their codes."""
     quoted = "json_quote(summary)" if op.get_bind().dialect.name == "sqlite" else "CAST(to_json(summary) AS text)"
     op.execute(f"""UPDATE reviews SET summary = '{{"code": "sentence", "args": {{"text": ' || {quoted} || '}}}}'""")
+
+
+def _rename_tables() -> None:
+    for table in ("accounts", "closed_accounts", "footprint_reads", "footprint_edges"):
+        op.rename_table(table, _renamed(table))
+    for table in ("runs", "run_lineage_reads", "run_lineage_edges"):
+        op.alter_column(table, "footprint", new_column_name="run_lineage")
+    # SQLite cannot rename an index.
+    for index, table, columns, where in (
+        ("accounts_alias", "fragments", ["alias"], "alias <> ''"),
+        ("accounts_parent", "fragments", ["parent_id"], "parent_id IS NOT NULL"),
+        ("runs_footprint", "runs", ["run_lineage", "began"], "run_lineage IS NOT NULL"),
+        ("footprint_reads_dataset", "run_lineage_reads", ["guid"], None),
+        ("footprint_edges_edge", "run_lineage_edges", ["key"], None),
+    ):
+        op.drop_index(index)
+        condition = sa.text(where) if where else None
+        op.create_index(_renamed(index), table, columns, sqlite_where=condition, postgresql_where=condition)
+
+
+def _renamed(name: str) -> str:
+    return name.replace("accounts", "fragments").replace("footprint", "run_lineage")
 
 
 def _keep_state_by_deployment() -> None:

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from catalog_core.content import canonical, digest_of
 from catalog_core.identity.names import key_of
 from catalog_core.lineage.flows import Flow
-from catalog_core.store.batches import (
+from catalog_core.store.bulk import (
     Row,
     Values,
     execute_for,
@@ -20,13 +20,13 @@ from catalog_core.store.batches import (
     insert_statement,
     select_in,
 )
-from catalog_core.store.tables import edges, footprint_edges, footprint_reads, runs
+from catalog_core.store.tables import edges, run_lineage_edges, run_lineage_reads, runs
 
 _EDGE = ("key", "evidence", "source", "target", "job_guid", "collector")
 _SUMMED_UP = ("collector", "reference", "last_seen", "valid_from", "committed_by")
 
 
-class Footprint(NamedTuple):
+class RunLineage(NamedTuple):
     job_guid: UUID
     """Of the job that answers for the run."""
     collector: str
@@ -42,50 +42,50 @@ class Stored(NamedTuple):
     edge_keys: frozenset[UUID]
 
 
-def save(connection: sa.Connection, footprints: Iterable[Footprint]) -> dict[Footprint, Stored]:
-    stored: dict[Footprint, Stored] = {}
+def save(connection: sa.Connection, run_lineages: Iterable[RunLineage]) -> dict[RunLineage, Stored]:
+    stored: dict[RunLineage, Stored] = {}
     reads: list[Values] = []
     shown: list[Values] = []
-    for footprint in footprints:
-        key = UUID(digest_of(canonical([sorted(p) if isinstance(p, frozenset) else p for p in footprint])))
-        own = list(_edge_rows(key, footprint))
-        reads += ({"footprint": key, "spelling_key": spelling, "guid": guid} for spelling, guid in footprint.reads)
+    for run_lineage in run_lineages:
+        key = UUID(digest_of(canonical([sorted(p) if isinstance(p, frozenset) else p for p in run_lineage])))
+        own = list(_edge_rows(key, run_lineage))
+        reads += ({"run_lineage": key, "spelling_key": spelling, "guid": guid} for spelling, guid in run_lineage.reads)
         shown += own
-        stored[footprint] = Stored(key, frozenset(row["key"] for row in own))
-    insert_missing(connection, footprint_reads, reads)
-    insert_missing(connection, footprint_edges, shown)
+        stored[run_lineage] = Stored(key, frozenset(row["key"] for row in own))
+    insert_missing(connection, run_lineage_reads, reads)
+    insert_missing(connection, run_lineage_edges, shown)
     return stored
 
 
-def _edge_rows(key: UUID, footprint: Footprint) -> Iterator[Values]:
-    for flow in footprint.flows:
-        row = {"footprint": key, "key": key_of(footprint.job_guid, *flow), **flow._asdict()}
-        row |= {"job_guid": footprint.job_guid, "collector": footprint.collector}
-        yield row | {"evidence": "runtime", "committed": flow.target in footprint.committed}
-        if flow in footprint.planned:
+def _edge_rows(key: UUID, run_lineage: RunLineage) -> Iterator[Values]:
+    for flow in run_lineage.flows:
+        row = {"run_lineage": key, "key": key_of(run_lineage.job_guid, *flow), **flow._asdict()}
+        row |= {"job_guid": run_lineage.job_guid, "collector": run_lineage.collector}
+        yield row | {"evidence": "runtime", "committed": flow.target in run_lineage.committed}
+        if flow in run_lineage.planned:
             yield row | {"evidence": "plan", "committed": False}
 
 
-def list_edges(connection: sa.Connection, footprints: Iterable[UUID]) -> list[Row]:
-    query = sa.select(*footprint_edges.c["footprint", "key", "job_guid"])
-    return select_in(connection, query, footprint_edges.c.footprint, footprints)
+def list_edges(connection: sa.Connection, run_lineages: Iterable[UUID]) -> list[Row]:
+    query = sa.select(*run_lineage_edges.c["run_lineage", "key", "job_guid"])
+    return select_in(connection, query, run_lineage_edges.c.run_lineage, run_lineages)
 
 
 def remove_unseen_edges(connection: sa.Connection, edge_keys: Iterable[UUID]) -> None:
     """Remove those of the edges that no run shows any more."""
-    is_left = sa.exists().where(runs.c.footprint == footprint_edges.c.footprint)
-    own = [footprint_edges.c[name] == edges.c[name] for name in ("key", "evidence")]
+    is_left = sa.exists().where(runs.c.run_lineage == run_lineage_edges.c.run_lineage)
+    own = [run_lineage_edges.c[name] == edges.c[name] for name in ("key", "evidence")]
     execute_in(connection, edges.delete().where(~sa.exists().where(*own, is_left)), edges.c.key, edge_keys)
 
 
 def sum_up_edges(connection: sa.Connection, edge_keys: Collection[UUID]) -> None:
-    """Make each edge tell of the first and the last run to show it. Only those two of each footprint are read."""
+    """Make each edge tell of the first and the last run to show it. Only those two of each run lineage are read."""
     execute_for(connection, _summing_up(connection.dialect.name), edge_keys)
 
 
 @cache
 def _summing_up(dialect: str) -> sa.Insert:
-    summaries = _summaries(in_keys(dialect, footprint_edges.c.key))
+    summaries = _summaries(in_keys(dialect, run_lineage_edges.c.key))
     inserting = insert_statement(dialect, edges).from_select(summaries.selected_columns.keys(), summaries)
     changes = {name: inserting.excluded[name] for name in _SUMMED_UP}
     return inserting.on_conflict_do_update(index_elements=["key", "evidence"], set_=changes)
@@ -95,7 +95,7 @@ def _summaries(wanted: sa.ColumnElement[bool]) -> sa.Select[Any]:
     """It has no joins, since PostgreSQL misjudges their sizes here and picks plans that are quadratic in the batch."""
 
     def of_runs(value: sa.ColumnElement[Any], *order: sa.ColumnElement[Any]) -> sa.ScalarSelect[Any]:
-        own = sa.select(value).where(runs.c.footprint == footprint_edges.c.footprint)
+        own = sa.select(value).where(runs.c.run_lineage == run_lineage_edges.c.run_lineage)
         return own.order_by(*order).limit(1).scalar_subquery()
 
     looked_up = (
@@ -103,7 +103,7 @@ def _summaries(wanted: sa.ColumnElement[bool]) -> sa.Select[Any]:
         of_runs(runs.c.began, runs.c.began.desc()).label("last"),
         of_runs(runs.c.run_id, runs.c.began.desc(), runs.c.run_id.desc()).label("reference"),
     )
-    shown = sa.select(footprint_edges, *looked_up).where(wanted).cte("shown")
+    shown = sa.select(run_lineage_edges, *looked_up).where(wanted).cte("shown")
     shown = shown.prefix_with("MATERIALIZED", dialect="postgresql")
     edge, newest = [shown.c.key, shown.c.evidence], [shown.c.last.desc(), shown.c.reference.desc()]
     committer = sa.func.first_value(sa.case((shown.c.committed, shown.c.reference)))

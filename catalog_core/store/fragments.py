@@ -12,17 +12,17 @@ from catalog_core.content import canonical
 from catalog_core.model.records import Attempt, Value
 from catalog_core.model.rules import RULES_VERSION
 from catalog_core.runs.facts import RunFacts
-from catalog_core.runs.joining import AccountKey, account_key
-from catalog_core.store.batches import Row, execute_in, insert, insert_missing, select_in
-from catalog_core.store.tables import accounts, run_aliases
+from catalog_core.runs.joining import FragmentKey, fragment_key
+from catalog_core.store.bulk import Row, execute_in, insert, insert_missing, select_in
+from catalog_core.store.tables import fragments, run_aliases
 
 decode_facts = msgspec.json.Decoder(list[RunFacts]).decode
 
-_ROWS, _RUN_IDS = sa.select(accounts), sa.select(accounts.c.run_id)
+_ROWS, _RUN_IDS = sa.select(fragments), sa.select(fragments.c.run_id)
 # Where a row has the id that it was reported under. SQLite uses a partial index only for the index's own words.
 _REPORTED_IN = (
-    (accounts.c.run_id, sa.text("accounts.alias = ''")),
-    (accounts.c.alias, sa.text("accounts.alias <> ''")),
+    (fragments.c.run_id, sa.text("fragments.alias = ''")),
+    (fragments.c.alias, sa.text("fragments.alias <> ''")),
 )
 
 
@@ -39,19 +39,19 @@ def reported_id(row: Row) -> str:
     return str(row.alias or row.run_id)
 
 
-def headings_in(row: Row) -> dict[AccountKey, Heading]:
-    return {account_key(reported_id(row), one): one for one in msgspec.json.decode(row.facts, type=list[Heading])}
+def headings_in(row: Row) -> dict[FragmentKey, Heading]:
+    return {fragment_key(reported_id(row), one): one for one in msgspec.json.decode(row.facts, type=list[Heading])}
 
 
-def facts_in(row: Row) -> dict[AccountKey, RunFacts] | None:
+def facts_in(row: Row) -> dict[FragmentKey, RunFacts] | None:
     """None if other rules derived them."""
     if row.rules != RULES_VERSION:
         return None
-    return {account_key(reported_id(row), facts): facts for facts in decode_facts(row.facts)}
+    return {fragment_key(reported_id(row), facts): facts for facts in decode_facts(row.facts)}
 
 
 def list_of_runs(connection: sa.Connection, run_ids: Iterable[str]) -> list[Row]:
-    return select_in(connection, _ROWS, accounts.c.run_id, run_ids)
+    return select_in(connection, _ROWS, fragments.c.run_id, run_ids)
 
 
 def list_reported_under(connection: sa.Connection, ids: Collection[str]) -> list[Row]:
@@ -61,7 +61,7 @@ def list_reported_under(connection: sa.Connection, ids: Collection[str]) -> list
 def replace(connection: sa.Connection, old_ids: Collection[str], new: Mapping[tuple[str, str], list[RunFacts]]) -> None:
     """Put facts, by their run's id and their reported id, in the place of all that was reported under `old_ids`."""
     for column, condition in _REPORTED_IN:
-        execute_in(connection, accounts.delete().where(condition), column, old_ids)
+        execute_in(connection, fragments.delete().where(condition), column, old_ids)
     rows = [
         {
             "run_id": run_id,
@@ -72,7 +72,7 @@ def replace(connection: sa.Connection, old_ids: Collection[str], new: Mapping[tu
         }
         for (run_id, id), own in new.items()
     ]
-    insert(connection, accounts, rows)
+    insert(connection, fragments, rows)
 
 
 def add_aliases(connection: sa.Connection, pairs: Iterable[tuple[str, str]]) -> None:
@@ -87,7 +87,7 @@ def list_claimants(connection: sa.Connection, aliases: Iterable[str]) -> set[str
 
 def list_children(connection: sa.Connection, parent_ids: Iterable[str]) -> set[str]:
     """The reported ids of runs that are part of these."""
-    rows = select_in(connection, sa.select(*accounts.c["alias", "run_id"]), accounts.c.parent_id, parent_ids)
+    rows = select_in(connection, sa.select(*fragments.c["alias", "run_id"]), fragments.c.parent_id, parent_ids)
     return set(map(reported_id, rows))
 
 
@@ -100,7 +100,7 @@ def list_run_ids(connection: sa.Connection, alias: str) -> set[str]:
 def remove(connection: sa.Connection, run_ids: Collection[str]) -> list[Row]:
     """Return the rows that were removed."""
     rows = list_of_runs(connection, run_ids)
-    execute_in(connection, accounts.delete(), accounts.c.run_id, run_ids)
+    execute_in(connection, fragments.delete(), fragments.c.run_id, run_ids)
     aliases = {alias for row in rows for heading in headings_in(row).values() for alias in heading.aliases}
     left = (sa.exists().where(own, column == run_aliases.c.reported_id) for column, own in _REPORTED_IN)
     execute_in(connection, run_aliases.delete().where(~sa.or_(*left)), run_aliases.c.alias, aliases)

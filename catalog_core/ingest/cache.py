@@ -8,19 +8,19 @@ from catalog_core.evidence.deriving import JobName
 from catalog_core.identity.names import Spelling
 from catalog_core.ingest.matcher import Match
 from catalog_core.store.bindings import Binding
-from catalog_core.store.footprints import Footprint, Stored
+from catalog_core.store.run_lineages import RunLineage, Stored
 
 _MAX_ITEMS = 20_000
 
 
 @dataclass
-class Recall:
+class ApplierCache:
     """`Database.remembering` keeps it for as long as nobody else changes the catalog."""
 
     matches: dict[Spelling, Match] = field(default_factory=dict)
     histories: dict[UUID, Sequence[Binding]] = field(default_factory=dict)
     job_guids: dict[JobName, UUID] = field(default_factory=dict)
-    footprints: dict[Footprint, Stored] = field(default_factory=dict)
+    run_lineages: dict[RunLineage, Stored] = field(default_factory=dict)
     contents: set[str] = field(default_factory=set)
 
     def trim(self) -> None:

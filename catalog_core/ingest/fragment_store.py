@@ -7,30 +7,30 @@ import sqlalchemy as sa
 
 from catalog_core.evidence.reader import Reader
 from catalog_core.runs.facts import RunFacts
-from catalog_core.runs.joining import AccountKey
+from catalog_core.runs.joining import FragmentKey
 from catalog_core.runs.merging import merge
-from catalog_core.store import accounts
+from catalog_core.store import fragments
 
 
-class AccountBook:
+class FragmentStore:
     """Reads what is stored under each id once. `add` and `replace` return the runs that they make stale."""
 
     def __init__(self, connection: sa.Connection, reader: Reader) -> None:
         self._connection = connection
         self._reader = reader
-        self._by_id: dict[str, dict[AccountKey, RunFacts]] = {}
-        self._run_ids: dict[AccountKey, str] = {}
+        self._by_id: dict[str, dict[FragmentKey, RunFacts]] = {}
+        self._run_ids: dict[FragmentKey, str] = {}
 
-    def load(self, reported_ids: Collection[str]) -> dict[AccountKey, RunFacts]:
+    def load(self, reported_ids: Collection[str]) -> dict[FragmentKey, RunFacts]:
         unread = [id for id in reported_ids if id not in self._by_id]
         self._by_id |= {id: {} for id in unread}
-        rows = accounts.list_reported_under(self._connection, unread)
+        rows = fragments.list_reported_under(self._connection, unread)
         for row, found in zip(rows, self._reader.facts_in(rows), strict=True):
-            self._by_id[accounts.reported_id(row)] |= found
+            self._by_id[fragments.reported_id(row)] |= found
             self._run_ids |= dict.fromkeys(found, row.run_id)
         return {key: facts for id in reported_ids for key, facts in self._by_id[id].items()}
 
-    def add(self, reported: Mapping[AccountKey, RunFacts]) -> set[str]:
+    def add(self, reported: Mapping[FragmentKey, RunFacts]) -> set[str]:
         """Merge new facts into those that are stored. New ones are a run of their own until `assign` says otherwise."""
         stored = self.load({key.reported_id for key in reported})
         merged = {key: merge(stored[key], facts) if key in stored else facts for key, facts in reported.items()}
@@ -38,32 +38,32 @@ class AccountBook:
         ids = {key.reported_id for key in changed}
         self._put(changed)
         self._write(ids, ids & {key.reported_id for key in stored})
-        accounts.add_aliases(self._connection, _aliases(changed) - _aliases(stored))
+        fragments.add_aliases(self._connection, _aliases(changed) - _aliases(stored))
         return ids | {
             parent_id
             for key in changed.keys() & stored.keys()
             if (parent_id := stored[key].parent_id) and parent_id != changed[key].parent_id
         }
 
-    def replace(self, derived: Mapping[AccountKey, RunFacts]) -> set[str]:
+    def replace(self, derived: Mapping[FragmentKey, RunFacts]) -> set[str]:
         """Put facts that were derived from all the evidence under their ids in the place of those that are stored."""
         ids = {key.reported_id for key in derived}
-        rows = accounts.list_reported_under(self._connection, ids)
+        rows = fragments.list_reported_under(self._connection, ids)
         self._by_id |= {id: {} for id in ids}
-        self._run_ids |= {key: row.run_id for row in rows for key in accounts.headings_in(row)}
+        self._run_ids |= {key: row.run_id for row in rows for key in fragments.headings_in(row)}
         self._put(derived)
         self._write(ids, ids)
-        accounts.add_aliases(self._connection, _aliases(derived))
+        fragments.add_aliases(self._connection, _aliases(derived))
         parents = {row.parent_id for row in rows if row.parent_id}
         return ids | {row.run_id for row in rows} | (parents - {facts.parent_id for facts in derived.values()})
 
-    def assign(self, run_ids: Mapping[AccountKey, str]) -> None:
-        """Record which run each account is part of."""
+    def assign(self, run_ids: Mapping[FragmentKey, str]) -> None:
+        """Record which run each fragment is part of."""
         moved = {key.reported_id for key, run_id in run_ids.items() if self._run_ids[key] != run_id}
         self._run_ids |= run_ids
         self._write(moved, moved)
 
-    def _put(self, some: Mapping[AccountKey, RunFacts]) -> None:
+    def _put(self, some: Mapping[FragmentKey, RunFacts]) -> None:
         for key, facts in some.items():
             self._by_id[key.reported_id][key] = facts
             self._run_ids.setdefault(key, key.reported_id)
@@ -72,8 +72,8 @@ class AccountBook:
         grouped = defaultdict(list)
         for key, facts in self.load(reported_ids).items():
             grouped[self._run_ids[key], key.reported_id].append(facts)
-        accounts.replace(self._connection, stored, grouped)
+        fragments.replace(self._connection, stored, grouped)
 
 
-def _aliases(some: Mapping[AccountKey, RunFacts]) -> set[tuple[str, str]]:
+def _aliases(some: Mapping[FragmentKey, RunFacts]) -> set[tuple[str, str]]:
     return {(alias, key.reported_id) for key, facts in some.items() for alias in facts.aliases}

@@ -15,12 +15,12 @@ from catalog_core.lineage.partitions import common, overlap
 from catalog_core.runs.facts import FAILED
 from catalog_core.runs.writes import WriteEffect, combined
 from catalog_core.store import datasets, edges, history, runs
-from catalog_core.store.batches import Row
+from catalog_core.store.bulk import Row
 from catalog_core.store.edges import EdgeFilter
 
 
 @dataclass(frozen=True)
-class Supply:
+class RunInput:
     """One input of a run, as it stood when the run began."""
 
     dataset: Row
@@ -40,10 +40,10 @@ def has_failed(run: Row) -> bool:
     return bool(run.state in FAILED or run.broke_off)
 
 
-def load_supplies(view: View, readers: Collection[Row]) -> dict[str, list[Supply]]:
+def load_run_inputs(view: View, readers: Collection[Row]) -> dict[str, list[RunInput]]:
     """By run id, in the order of the datasets' names."""
     inputs = _Inputs(view, readers)
-    return {run.run_id: [inputs.supply(run, row) for row in inputs.rows[run.run_id]] for run in readers}
+    return {run.run_id: [inputs.run_input(run, row) for row in inputs.rows[run.run_id]] for run in readers}
 
 
 class _Inputs:
@@ -65,7 +65,7 @@ class _Inputs:
             connection, ((job.guid, at) for guid, at in reads for job in self._writers[guid])
         )
 
-    def supply(self, run: Row, row: Row) -> Supply:
+    def run_input(self, run: Row, row: Row) -> RunInput:
         partitions = self._partitions[run.run_id]
         same_data, partition = self._around.same_data(row.guid), common(partitions.get(row.guid, ()))
         writes, family = self._writes_before(same_data, run.began), self._families[run.run_id]
@@ -81,7 +81,7 @@ class _Inputs:
         suspects = (o for o in ended if has_failed(o) and o.job_guid != run.job_guid and not _is_made_good(o, write))
         effects = ((other, self._effects_of(other, same_data)) for other in suspects)
         failed = [failure for other, own in effects if (failure := _failed_write(other, own, partition))]
-        return Supply(row, same_data, row.guid in partitions, partition, write, failed, bool(busy))
+        return RunInput(row, same_data, row.guid in partitions, partition, write, failed, bool(busy))
 
     def _read_partitions(self) -> dict[str, dict[UUID, list[str | None]]]:
         """For each run, the datasets that its family read."""
