@@ -9,7 +9,6 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from airflow_plugin import compat
 from airflow_plugin.arguments import texts_in
 from catalog_core.masking import Masker, storable
 from catalog_core.model.notices import Notice, notice
@@ -92,13 +91,18 @@ def _root_of(dag: Any) -> Path:
 
 
 def _templates_of(task: Any) -> Iterator[tuple[str, str]]:
-    """The path and text of each template file that a task names, for a DAG that was parsed before any probe was on."""
-    given, environment = compat.given_arguments(task), task.dag.get_template_env()
-    for name in (text for field in task.template_fields for text in texts_in(given.get(field))):
-        if name.endswith(tuple(task.template_ext)):
-            with suppress(OSError):
-                text, path, _ = environment.loader.get_source(environment, name)
-                yield path, text
+    """The path and text of a task's template files, where its DAG was parsed before any probe was on.
+
+    Airflow has put each file's text in the place of its name by then, so they are found by that.
+    """
+    unrendered, suffixes = task.dag.task_dict[task.task_id], tuple(task.template_ext)
+    texts = {text for field in task.template_fields for text in texts_in(vars(unrendered).get(field))}
+    environment = task.dag.get_template_env()
+    for folder in environment.loader.searchpath if texts and suffixes else ():
+        for path in (path for suffix in suffixes for path in Path(folder).rglob(f"*{suffix}")):
+            with suppress(OSError, UnicodeError):
+                if path.stat().st_size <= MAX_FILE_BYTES and (text := path.read_text()) in texts:
+                    yield str(path), text
 
 
 def masked_file(name: str, text: str, masker: Masker) -> str:
