@@ -12,15 +12,17 @@ from catalog_core.content import canonical, digest_of
 from catalog_core.model.records import ParsedDag
 from catalog_core.store.bulk import upsert
 from catalog_core.store.deployments import UNKNOWN
-from catalog_core.store.tables import parsed_dags
+from catalog_core.store.tables import parsed_dags, scanned_dags
 
 
 def save(connection: sa.Connection, parsed: Iterable[ParsedDag]) -> None:
     for dag in parsed:
+        deployment = dag.deployment or UNKNOWN
         content = {"dag_id": dag.dag_id, "digest": digest_of(canonical(dag.tasks))}
-        # The same content with no deployment was this sender's, before its upgrade.
-        connection.execute(parsed_dags.delete().filter_by(deployment=UNKNOWN, **content))
-        upsert(connection, parsed_dags, [content | {"deployment": dag.deployment or UNKNOWN, "tasks": dag.tasks}])
+        # The same content with no deployment was this sender's before its upgrade, unless another has the DAG too.
+        is_shared = sa.exists().where(scanned_dags.c.dag_id == dag.dag_id, scanned_dags.c.deployment != deployment)
+        connection.execute(parsed_dags.delete().filter_by(deployment=UNKNOWN, **content).where(~is_shared))
+        upsert(connection, parsed_dags, [content | {"deployment": deployment, "tasks": dag.tasks}])
 
 
 def list_digests(connection: sa.Connection, deployment: str) -> dict[str, str]:

@@ -204,6 +204,16 @@ def test_a_dag_processor_that_names_no_deployment_is_heard_until_it_is_upgraded(
         assert filled(client) == {table}
 
 
+def test_one_upgraded_dag_processor_takes_nothing_from_another_that_is_not(client, one, two):
+    for server in (one, two):
+        server.airflow.publish("sales", load="long.sql")
+    pass_on(one, fills("a"), signed=False)
+    one.turn()
+    pass_on(two, fills("a"))
+    settle(two, one)
+    assert (versions(client), filled(client)) == ({"default/sales.load": "p"}, {"a"})
+
+
 def test_an_edit_of_the_others_file_supersedes_no_code(client, one):
     two = ApiServer(client, FakeAirflow(), "other")
     for server in (one, two):
