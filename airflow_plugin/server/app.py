@@ -65,7 +65,7 @@ def create_mounted_app() -> FastAPI:
         with _feature("log reader"):
             from airflow_plugin.server.task_logs import TaskLogs
 
-            periodic_tasks.append(PeriodicTask("log reader", TaskLogs(catalog).read, interval=3))
+            periodic_tasks.append(PeriodicTask("log reader", TaskLogs(deployment).read, interval=3))
     if catalog.settings.explain_connections:
         find_server = Connections(deployment).find_server_to_explain
         planner = Planner(catalog.database, catalog.intake, namespace, find_server, deployment.own_attempts)

@@ -15,7 +15,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from airflow_plugin import compat
 from airflow_plugin.compat.logs import TaskLogReader, create_session
-from catalog_core.catalog import Catalog
+from airflow_plugin.server.deployment import Deployment
 from catalog_core.errors import InvalidInputError
 from catalog_core.evidence.reader import Reader
 from catalog_core.masking import Masker
@@ -49,16 +49,19 @@ class TaskLog:
 
 
 class TaskLogs:
-    def __init__(self, catalog: Catalog) -> None:
-        self._catalog = catalog
+    def __init__(self, deployment: Deployment) -> None:
+        self._deployment = deployment
+        self._catalog = deployment.catalog
         self._not_before: dict[str, datetime] = {}
 
     def read(self) -> bool:
         """Report on a few logs, and say whether more are waiting."""
         with self._catalog.database.reading() as connection:
             waiting = runs.list_awaiting_log(connection, now() - _MAX_AGE, now() - _SETTLING)
-            self._not_before = {id: at for id, at in self._not_before.items() if at > now()}
-            due = [run_id for run_id in waiting if run_id not in self._not_before]
+        own = self._deployment.own_attempts(waiting)
+        self._not_before = {id: at for id, at in self._not_before.items() if at > now()}
+        due = [run_id for run_id in waiting if run_id in own and run_id not in self._not_before]
+        with self._catalog.database.reading() as connection:
             facts = Reader(connection).facts(due[:_LOGS_PER_TURN])
         self._not_before |= dict.fromkeys(facts, now() + _RETRY)
         reports = [self._report(run_id, own) for run_id, own in facts.items()]

@@ -103,7 +103,7 @@ def step_of(statement: sql.Statement, target: SqlTarget) -> Step:
         for w in statement.writes
         for ref in refs([w.target])
     ]
-    if any(creation.empty for creation in statement.creates):
+    if any(creation.empties for creation in statement.creates):
         writes = [each for write in writes for each in _as_ddl(write)]
     # A rename moves rows from one name to another, so lineage passes through it.
     writes += [StepWrite(table_ref(new, target), "rename", refs([old])) for old, new in statement.renames]

@@ -83,8 +83,8 @@ class Creation:
     location: File | None = None
     certain: bool = True
     """False where it may have existed before: `IF NOT EXISTS` and `OR REPLACE`."""
-    empty: bool = False
-    """It is certain to begin with no rows."""
+    empties: bool = False
+    """It puts a table with no rows in the place of any that had the name."""
     layout: tuple[ColumnDefinition, ...] = field(default=(), compare=False)
     """Its columns, whether they are declared or come from a query, where columns are worked out."""
 

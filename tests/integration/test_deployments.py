@@ -287,25 +287,36 @@ def test_a_deleted_variable_is_put_back_and_a_new_id_repeats_nothing(client, one
     assert not client.get(f"/runs/{row.id}")["imported"]
 
 
+def old_name(name):
+    return name.replace("fragments", "accounts").replace("run_lineage", "footprint")
+
+
 def as_first_release_left_it(client, url):
     """Copy the catalog into a database of schema 0001, in which deployments write over each other's state."""
     with client.catalog.database.reading() as connection:
         rows = {name: [r._asdict() for r in connection.execute(t.select())] for name, t in metadata.tables.items()}
     memos = {row["name"]: row["value"] for row in rows["memos"] if "/code_scan/" not in row["name"]}
+    del memos["rules"]
     memos = {name.split("/", 2)[2] if name.startswith("deployment/") else name: v for name, v in memos.items()}
     memos |= {f"dag_scan/{row['dag_id']}": json.dumps(row["scanned"]) for row in rows["scanned_dags"]}
     rows["memos"] = [{"name": name, "value": value} for name, value in memos.items()]
+    rows["fragments"] = [
+        row | {"facts": row["facts"].replace(b'"reporters"', b'"witnesses"')} for row in rows["fragments"]
+    ]
+    rows["job_versions"] = [row | {"digest": row["lineage"]} for row in rows["job_versions"]]
     engine = Database(url)._engine
     with engine.begin() as connection:
         settings = config.Config(attributes={"connection": connection})
         settings.set_main_option("script_location", str(Path(schema.__file__).with_name("migrations")))
         command.upgrade(settings, "0001")
         inspector = sa.inspect(connection)
-        for name in rows.keys() & set(inspector.get_table_names()) - {"inbox", "search_texts"}:
-            columns = [metadata.tables[name].c[column["name"]] for column in inspector.get_columns(name)]
-            table = sa.table(name, *(sa.column(column.name, column.type) for column in columns))
-            for row in rows[name]:
-                connection.execute(table.insert().values({column.name: row[column.name] for column in columns}))
+        for name in rows.keys() - {"inbox", "search_texts", "reviews"}:
+            if inspector.has_table(old_name(name)):
+                known = {column["name"] for column in inspector.get_columns(old_name(name))}
+                kept = [column for column in metadata.tables[name].c if old_name(column.name) in known]
+                table = sa.table(old_name(name), *(sa.column(old_name(column.name), column.type) for column in kept))
+                for row in rows[name]:
+                    connection.execute(table.insert().values({old_name(c.name): row[c.name] for c in kept}))
     engine.dispose()
     return closing(Client(url))
 

@@ -113,6 +113,7 @@ def test_commands_print_the_same_locally_and_remotely(folder):
         "doctor",
         "prune",
         "purge",
+        "rebuild",
     }
 
 

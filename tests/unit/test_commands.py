@@ -311,7 +311,7 @@ def lineage_of(command):
 
     actions, gaps = read_commands([command])
     flows, gaps = set(), list(gaps)
-    for entry in (intention.entry for intention in intent_of(actions, at(0), Contents())):
+    for entry in intent_of(actions, at(0), Contents()):
         for step in entry.steps:
             gaps += step.unresolved
             flows |= {f"{name(ref)} >" for ref in step.reads if not step.writes}

@@ -48,7 +48,7 @@ def read_create(cursor: Cursor, session: Session) -> Statement:
     is_temporary = bool(modifiers & _TEMPORARY)
 
     mode: WriteMode = "overwrite"
-    has_no_rows = False
+    replaces_table = False
     if query and "RECURSIVE" in modifiers:
         contents = try_query(_as_recursive_cte(target, columns, _trim(query)))
     elif query:
@@ -65,7 +65,7 @@ def read_create(cursor: Cursor, session: Session) -> Statement:
         contents = read_table(files[0], cursor)
     else:
         mode = "overwrite" if "REPLACE" in modifiers or kind == "VIEW" else "define"
-        has_no_rows, model = kind == "TABLE", _find_model(options)
+        replaces_table, model = kind == "TABLE" and mode == "overwrite", _find_model(options)
         contents = _structure_of(read_table(model, cursor), is_temporary) if model else untraced()
 
     rows = (
@@ -87,7 +87,7 @@ def read_create(cursor: Cursor, session: Session) -> Statement:
         and not if_absent
         and (is_own or (bool(query) and not files))
     )
-    creation = Creation(table, columns, next(iter(files), None), certain, empty=has_no_rows and clears)
+    creation = Creation(table, columns, next(iter(files), None), certain, empties=replaces_table and clears)
     draft = write_to(table, mode, contents, repeatable=not certain, clears=clears)
     return replace(draft, creates=(creation,))
 
