@@ -303,7 +303,10 @@ def as_first_release_left_it(client, url):
     rows["fragments"] = [
         row | {"facts": row["facts"].replace(b'"reporters"', b'"witnesses"')} for row in rows["fragments"]
     ]
-    rows["job_versions"] = [row | {"digest": row["lineage"]} for row in rows["job_versions"]]
+    # It kept a version's lineage, and not its design.
+    bodies = {row["digest"]: row["body"] for row in rows["contents"]}
+    bodies |= {row["digest"]: bodies[row["lineage"]] for row in rows["job_versions"]}
+    rows["contents"] = [{"digest": digest, "body": body} for digest, body in bodies.items()]
     engine = Database(url)._engine
     with engine.begin() as connection:
         settings = config.Config(attributes={"connection": connection})
