@@ -7,19 +7,21 @@ from catalog_core.model.systems import SYSTEM_BY_SCHEME
 _FILES = "|".join(scheme for scheme, system in SYSTEM_BY_SCHEME.items() if system.instance == "file")
 _USERLESS = "|".join(scheme for scheme, system in SYSTEM_BY_SCHEME.items() if system.login_ends == "nowhere")
 _PATHLESS = "|".join(scheme for scheme, system in SYSTEM_BY_SCHEME.items() if system.login_ends == "anywhere")
+_STORAGE = "|".join(scheme for scheme, system in SYSTEM_BY_SCHEME.items() if system.type == "storage_path")
 
 _ORACLE_USER = re.compile(r"(oracle:\w+:)[^?]*(?=@)", re.IGNORECASE)
 # `user:password@`, unlike a path, a drive or a name that is made of colons.
 _BARE_USER = re.compile(rf"\A(?!(?:arn|urn|jdbc|oracle|mailto|file|{_FILES}):)[^\s/\\:@]+:(?![/\\]).*@", re.IGNORECASE)
 _HAS_NO_USER = re.compile(rf"(?:\A|:)(?:{_USERLESS})(?:\+\w+)?\Z", re.IGNORECASE)
 _HAS_NO_PATHS = re.compile(f"{_PATHLESS}|mongodb|redis|amqp", re.IGNORECASE)
+_HAS_PATHS = re.compile(rf"(?:\A|[:+])(?:{_STORAGE}|https?|s?ftps?|ssh|git|wss?|s?webhdfs|viewfs|smb)\Z", re.IGNORECASE)
 _HOST = re.compile(r"(?:\[[^\]]*\]|[^:@]*)(?::\d+)?")
 _END_OF_HOSTS = re.compile(r"[/?;]|\Z")
 _FIRST_PARAMETER = re.compile(r"[?;][\w .-]+=|\Z")
 _PARAMETERS = re.compile(r"[?;]")
 _DATABASE_PARAMETER = re.compile(r";database(?:name)?=([^;]+)", re.IGNORECASE)
 _SIGNED = re.compile(
-    r"[?&;](?:[\w.-]{0,64}(?:signature|credential|token|password|secret|(?:api|access|account)[_-]?key)|key|sig|pwd)=",
+    r"[?&;](?:[\w.-]{0,64}(?:signature|credential|token|password|secret|(?:api|access|account)[_-]?key)|key|sig|pwd|code(?==[^&]{16}))=",
     re.IGNORECASE,
 )
 
@@ -60,7 +62,9 @@ def _without_user(url: str) -> str:
         return url
     begins_with_hosts = all(_HOST.fullmatch(host) for host in rest[: _find(_END_OF_HOSTS, rest)].split(","))
     start = 0 if begins_with_hosts else rest.index("@")
-    end = _find(_FIRST_PARAMETER if _HAS_NO_PATHS.search(scheme) else _END_OF_HOSTS, rest, start)
+    # Where a path can hold an @, `u:12/s@h` may be a host, a port and a path. Elsewhere it is a user and a password.
+    is_login = _HAS_NO_PATHS.search(scheme) or (":" in rest.partition("/")[0] and not _HAS_PATHS.search(scheme))
+    end = _find(_FIRST_PARAMETER if is_login else _END_OF_HOSTS, rest, start)
     return f"{scheme}://{rest[rest.rfind('@', 0, end) + 1 :]}"
 
 

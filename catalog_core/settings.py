@@ -54,6 +54,9 @@ OPTIONS = {
     "exclude_dags": Option("Never record these DAGs: ids with * and ?, separated by commas."),
     "capture_code": Option("Record the source files that each attempt ran.", "True"),
     "capture_config": Option("Record each attempt's fields, params, conf, Variables and connections.", "True"),
+    "show_variables": Option(
+        "Keep the values of these Variables: names with * and ?, separated by commas. Others are kept as fingerprints."
+    ),
     "mask_patterns": Option("More secrets to mask: regular expressions, separated by white space.", sensitive=True),
     "keep_events_days": Option("Days to keep raw events after they are applied.", "30"),
     "keep_runs_days": Option("Days to keep runs that nothing rests on. When empty, for good."),
@@ -104,6 +107,7 @@ class Settings:
     dags: DagChoice
     capture_code: bool
     capture_config: bool
+    show_variables: tuple[str, ...]
     mask_patterns: tuple[re.Pattern[str], ...] = field(repr=False)
     keep_events: timedelta
     keep_runs: timedelta | None
@@ -144,6 +148,7 @@ def load_settings(from_airflow: Lookup | None = None) -> Settings:
         dags=DagChoice(*(tuple(values[key].replace(",", " ").split()) for key in ("include_dags", "exclude_dags"))),
         capture_code=_switch("capture_code", values["capture_code"]),
         capture_config=_switch("capture_config", values["capture_config"]),
+        show_variables=tuple(values["show_variables"].replace(",", " ").split()),
         mask_patterns=tuple(_pattern(*placed) for placed in enumerate(values["mask_patterns"].split(), 1)),
         keep_events=_days("keep_events_days", values["keep_events_days"]),
         keep_runs=_days("keep_runs_days", values["keep_runs_days"]) if values["keep_runs_days"] else None,

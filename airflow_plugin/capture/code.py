@@ -11,13 +11,12 @@ from typing import Any
 
 from airflow_plugin.arguments import texts_in
 from catalog_core.masking import Masker, storable
+from catalog_core.masking.records import masked_file
 from catalog_core.model.notices import Notice, notice
-from catalog_core.model.records import SQL_SUFFIXES, Code
+from catalog_core.model.records import Code
 
 MAX_FILE_BYTES = 1_000_000
 MAX_TOTAL_BYTES = 8_000_000
-SQL_FILE_SUFFIXES = (*SQL_SUFFIXES, ".q", ".ddl")
-"""A client runs more kinds of file than an operator takes as templates."""
 
 _LIBRARIES = ("/site-packages/", "/dist-packages/")
 
@@ -29,6 +28,8 @@ class CodeCollector:
         self._commit = str(bundle.version) if bundle and bundle.version else None
         self._unseen_templates = {} if bundle else dict(_templates_of(task_instance.task))
         self._dag_file = str(task_instance.task.dag.fileloc)
+        self.secrets: list[str] = []
+        """What was masked in its Python files, which the task may copy anywhere."""
         self._notices = notices
         self._files: dict[str, str] = {}
         self._modified: dict[str, datetime] = {}
@@ -38,7 +39,7 @@ class CodeCollector:
     def collect(self, templates: Mapping[str, str], masker: Masker) -> Code | None:
         """Return all the code so far, or None if nothing was loaded since the last time.
 
-        A file is read and masked once, so its text does not depend on how many secrets the task goes on to fetch.
+        A file is read and masked once.
         """
         templates = {**self._unseen_templates, **templates}
         new = [
@@ -52,7 +53,8 @@ class CodeCollector:
                 self._notices.append(notice("file_unread", file=name))
                 continue
             self._room -= len(text)
-            self._files[name] = masked_file(name, text, masker)
+            own = masker.recording(self.secrets, rows=False) if name.endswith(".py") else masker
+            self._files[name] = masked_file(name, text, own)
             with suppress(OSError):
                 self._modified[name] = datetime.fromtimestamp(Path(path).stat().st_mtime, timezone.utc)
         return Code(dict(self._files), self._commit, {} if self._commit else dict(self._modified)) if new else None
@@ -103,9 +105,3 @@ def _templates_of(task: Any) -> Iterator[tuple[str, str]]:
             with suppress(OSError, UnicodeError):
                 if path.stat().st_size <= MAX_FILE_BYTES and (text := path.read_text()) in texts:
                     yield str(path), text
-
-
-def masked_file(name: str, text: str, masker: Masker) -> str:
-    if name.endswith(SQL_FILE_SUFFIXES):
-        return masker.sql(text)
-    return masker.python(text) if name.endswith(".py") else masker.text(text)

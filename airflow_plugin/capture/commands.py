@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from airflow_plugin.arguments import command_of
-from airflow_plugin.capture.code import SQL_FILE_SUFFIXES, masked_file
-from catalog_core.masking import Masker, storable
+from catalog_core.masking import Masker
+from catalog_core.masking.records import SQL_FILE_SUFFIXES, masked_command
 from catalog_core.model.records import Command
 from catalog_core.model.systems import SYSTEM_BY_CLIENT
 from catalog_core.partial_names import UNKNOWN
@@ -56,19 +56,7 @@ def capture_command(task: Any, masker: Masker) -> tuple[Command, dict[str, str]]
     variables |= {n: inherited[n] if n in _IMPLIED or _PLAIN_NAME.search(n) else UNKNOWN for n in used & {*inherited}}
     variables |= {name: value for name, value in given.variables.items() if name in used}
     variables |= {"PWD": given.folder} if given.folder else {}
-    command = Command(
-        masker.text(given.text),
-        {name: storable(value) if name == "PWD" else _masked(name, value, masker) for name, value in variables.items()},
-        {storable(path): masked_file(path, text, masker) for path, text in search.files.items()},
-        given.host,
-    )
-    return command, search.files
-
-
-def _masked(name: str, value: str, masker: Masker) -> str:
-    assignment = f"{name}={value}"
-    is_clean = not masker.is_sensitive(name) and masker.text(assignment) == assignment
-    return value if is_clean and len(value) <= MAX_FILE_BYTES else UNKNOWN
+    return masked_command(Command(given.text, variables, search.files, given.host), masker), search.files
 
 
 class _Search:

@@ -9,6 +9,7 @@ import threading
 import time
 from concurrent.futures import Future, wait
 from contextlib import closing
+from pathlib import Path
 from urllib.parse import SplitResult, urlsplit
 
 from airflow_plugin.capture.safety import log
@@ -34,13 +35,16 @@ class Courier:
         # Shared memory, because the OpenLineage provider sends from processes that it forks.
         self._quiet_until = mmap.mmap(-1, _TIME.size)
 
-    def send(self, delivery: Delivery) -> None:
+    def send(self, delivery: Delivery) -> Path | None:
+        """Return its file, if it had to be spooled."""
         body = _packed(delivery)
         if not self._is_quiet():
             try:
-                return self._post(body, self._timeout)
+                self._post(body, self._timeout)
             except RunchainError as error:
                 log.warning("Runchain keeps its records of this task on disk, to send later. %s", error)
+            else:
+                return None
         return self._spool.put(body)
 
     def post(self, delivery: Delivery) -> None:

@@ -5,6 +5,7 @@ commands name.
 """
 
 import time
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from typing import Any
 import msgspec
 from airflow.sdk import Variable
 
-from airflow_plugin import compat, config
+from airflow_plugin import config
 from airflow_plugin.arguments import (
     COMMAND,
     SQL_ARGUMENTS,
@@ -24,6 +25,7 @@ from airflow_plugin.arguments import (
 )
 from airflow_plugin.capture.commands import capture_command
 from airflow_plugin.capture.courier_setup import ingest_token, make_courier
+from airflow_plugin.capture.known_secrets import KnownSecrets
 from catalog_core.content import canonical, digest_of
 from catalog_core.masking import Masker
 from catalog_core.model.records import FORMAT_VERSION, Delivery, ParsedDag
@@ -38,7 +40,11 @@ def pass_on(dag: Any) -> None:
     unpublished = [task for task in dag.tasks if runs_command(task) or _is_partly_lost(task, arguments_of(task), limit)]
     if not unpublished:
         return
-    masker = Masker(*compat.known_secrets())
+    secrets, in_code = KnownSecrets(), list[str]()
+    with suppress(OSError):
+        Masker().recording(in_code, rows=False).python(Path(dag.fileloc).read_text(errors="replace"))
+    secrets.suspect(in_code)
+    masker = secrets.masker()
     tasks = {task.task_id: whole_arguments(task, masker) for task in unpublished}
     parsed = ParsedDag(dag.dag_id, tasks, _deployment())
     marker = config.settings().spool_dir.with_name("parsed") / digest_of(canonical([parsed.deployment, dag.dag_id]))

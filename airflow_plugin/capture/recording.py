@@ -2,8 +2,10 @@
 
 import traceback
 from contextlib import suppress
+from datetime import timedelta
 from functools import cached_property
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from airflow.sdk import Connection
 from msgspec.structs import replace
@@ -13,21 +15,29 @@ from airflow_plugin.capture import engine_runs, operators, probes
 from airflow_plugin.capture.code import CodeCollector
 from airflow_plugin.capture.courier_setup import ingest_token, make_courier
 from airflow_plugin.capture.intent import Intent
+from airflow_plugin.capture.known_secrets import KnownSecrets
 from airflow_plugin.capture.safety import harmless, noted
 from airflow_plugin.capture.snapshot import Snapshot, installed_packages, read_config
 from airflow_plugin.targets import is_database, sql_target
 from catalog_core.addresses import without_credentials
-from catalog_core.masking import MAX_TEXT_LENGTH, Masker
+from catalog_core.content import canonical
+from catalog_core.masking import MAX_TEXT_LENGTH, Masker, storable
+from catalog_core.masking.records import masked_report
+from catalog_core.masking.variables import variable_setting
 from catalog_core.model.notices import Notice, notice
 from catalog_core.model.records import (
     FORMAT_VERSION,
     Attempt,
     BulkLoad,
+    Code,
     Delivery,
     JobRef,
+    Place,
     RunError,
     RunReport,
     RunState,
+    Section,
+    Setting,
     Statement,
     Trigger,
 )
@@ -35,6 +45,14 @@ from catalog_core.sources.event_masking import STAMP_FACET, mask_event
 from catalog_core.times import now
 
 MAX_TRIGGERS = 200
+
+
+class _Start(NamedTuple):
+    """The first report as it was sent, what was known to mask in it, and its file if it was spooled."""
+
+    report: RunReport
+    masker: Masker
+    file: Path | None
 
 
 class Recording:
@@ -46,7 +64,11 @@ class Recording:
         self._notices: list[Notice] = []
         self._started = self._ended = False
         self._intent = Intent()
-        self._own_secrets: set[str] = set()
+        self._secrets = KnownSecrets(self._notices)
+        self._start: _Start | None = None
+        self._is_redacted = False
+        self._texts: dict[Place, str] = {}
+        """Where the values of Variables are looked for. They are not masked, and never sent."""
         self._openlineage_id = self._token = None
         with harmless("read the ingest token"):
             self._token = ingest_token()
@@ -60,10 +82,18 @@ class Recording:
         if isinstance(conn_id := getattr(self._ti.task, "conn_id", None), str):
             with suppress(Exception):
                 Connection.get(conn_id)
-        self._send(self._report("running"))
+        earlier, report = self._masker(), self._report("running")
+        with harmless("mask the secrets that it met in making its first report"):
+            if self._masker().knows_more_of(lambda: canonical(report).decode(), earlier):
+                report, self._is_redacted = masked_report(report, self._masker()), True
+        report, file = self._send(report)
+        self._start = _Start(report, self._masker(), file)
+        probes.seen.on_fetch = self._redact
 
     def end(self, state: RunState, error: BaseException | str | None) -> None:
         self._ended = True
+        with harmless("read its error"):
+            self._texts["error"] = str(error or "")
         report = replace(self._last_report(state), ended_at=self._ti.end_date or now())
         with noted("missed_error", self._notices):
             report = replace(report, error=_describe(error, self._masker()) if error else None)
@@ -77,10 +107,15 @@ class Recording:
 
     def _last_report(self, state: RunState) -> RunReport:
         """All the SQL goes in this one, so that the ledger is whole even if an earlier report is lost."""
+        self._redact()
         report, parts = self._report(state), dict[str, Any]()
+        if self._is_redacted:  # It repeats code and commands as they were first masked.
+            report = masked_report(report, self._masker())
         with noted("missed_statements", self._notices):
             parts["operations"] = self._operations()
             self._notices += operators.unwatched_parts(self._ti, probes.hooks.watches)
+        with noted("missed_variables", self._notices):
+            parts["config"] = report.config | self._variables()
         with harmless("read its engines' ids"):
             found = dict.fromkeys([*probes.seen.engine_runs, *engine_runs.held_by(self._ti.task)])
             parts["engines"] = tuple(found)[-engine_runs.MAX_ENGINE_RUNS :]
@@ -89,22 +124,28 @@ class Recording:
     def _report(self, state: RunState) -> RunReport:
         """Say all that has been learnt since the last report."""
         ti, parts = self._ti, dict[str, Any](config={})
+        values = None
         if not self._started:
             # Only once: by the end, the operator may have changed its own fields.
             self._started = True
             with noted("missed_config", self._notices):
                 values = read_config(ti)
-                self._own_secrets = set(self._masker().secrets_in(values))
-                parts["config"] = self._snapshot().of(values) | {"packages": installed_packages()}
+                self._secrets.read_config(values)
+                self._texts["task"] = str(list(values["fields"].values()))
+        # Code comes first, since the rest may hold copies of the secrets that are written in it.
+        with noted("missed_code", self._notices):
+            parts["code"] = self._collect_code()
         with noted("missed_neighbours", self._notices):
             parts["operator"] = operators.class_name(ti.task)
             parts["upstream_tasks"] = tuple(sorted(ti.task.upstream_task_ids))
             parts["triggers"] = _triggers(ti.get_template_context()["dag_run"])
-        with noted("missed_variables", self._notices):
-            if probes.seen.variables:
-                parts["config"] |= self._snapshot().of({"variables": dict(probes.seen.variables)})
         with noted("missed_command", self._notices):
             parts["actions"] = self._intent.report(ti.task, state, self._masker, self._notices)
+        if values is not None:
+            with noted("missed_config", self._notices):
+                parts["config"] = self._snapshot().of(values) | {"packages": installed_packages()}
+            with noted("missed_variables", self._notices):
+                parts["config"] |= self._variables()
         with noted("missed_connections", self._notices):
             snapshot = self._snapshot()
             used = {conn_id: snapshot.of_connection(found) for conn_id, found in probes.seen.connections.items()}
@@ -113,9 +154,7 @@ class Recording:
                 sql_target(found) for found in probes.seen.connections.values() if is_database(found)
             )
         with noted("missed_code", self._notices):
-            templates = probes.seen.templates
-            own = templates.get((ti.dag_id, ti.task_id), {}) | templates.get((None, None), {})
-            parts["code"] = self._code.collect(own | self._intent.files, self._masker())
+            parts["code"] = self._collect_code() or parts.get("code")  # With the files that its command names.
         with harmless("read the logical date and log link"):
             dag_run = ti.get_template_context()["dag_run"]
             parts |= {"logical_date": dag_run.logical_date or dag_run.run_after, "log_url": ti.log_url}
@@ -133,9 +172,45 @@ class Recording:
             **parts,
         )
 
+    def _collect_code(self) -> Code | None:
+        templates = probes.seen.templates
+        own = templates.get((self._ti.dag_id, self._ti.task_id), {}) | templates.get((None, None), {})
+        code = self._code.collect(own | self._intent.files, self._masker())
+        self._secrets.suspect(self._code.secrets)
+        return code
+
+    def _variables(self) -> dict[Section, dict[str, Setting]]:
+        masker, shown = self._masker(), config.settings().show_variables
+        settings = {
+            storable(name): variable_setting(name, value, masker, shown=shown, key=self._token, texts=self._texts)
+            for name, value in dict(probes.seen.variables).items()
+        }
+        return {"variables": settings} if settings else {}
+
+    def _redact(self) -> None:
+        """If the first report holds a secret that has been fetched since, send it again with that masked."""
+        if self._start is None:
+            return
+        with harmless("mask a secret in what it reported at the start"):
+            (sent, earlier, file), masker = self._start, self._masker()
+            self._start = _Start(sent, masker, file)
+            if not masker.knows_more_of(lambda: canonical(sent).decode(), earlier):
+                return
+            if (masked := masked_report(sent, masker)) == sent:
+                return
+            at = sent.observed_at
+            # One that is still in the spool never arrives, so this takes over what it was to redact.
+            redacts = sent.redacts if file and sent.redacts and file.exists() else at
+            report, new_file = self._send(replace(masked, observed_at=at + timedelta(microseconds=1), redacts=redacts))
+            self._start, self._is_redacted = _Start(report, masker, new_file), True
+            if file:
+                file.unlink(missing_ok=True)
+
     def _operations(self) -> tuple[Statement | BulkLoad, ...]:
         operations, notices = probes.take_operations()
         self._notices += notices
+        statements = (one.sql for one in operations if isinstance(one, Statement))
+        self._texts["task"] = "\n".join([self._texts.get("task", ""), *dict.fromkeys(statements)])
         mask = self._masker().sql
         return tuple(
             replace(one, sql=mask(one.sql))
@@ -144,7 +219,8 @@ class Recording:
             for one in operations
         )
 
-    def _send(self, report: RunReport) -> None:
+    def _send(self, report: RunReport) -> tuple[RunReport, Path | None]:
+        """Return what was sent, and its file if it was spooled."""
         if not config.settings().capture_code:
             report = replace(report, code=None)
             self._notices.append(notice("code_off"))
@@ -152,7 +228,8 @@ class Recording:
             report = replace(report, config={})
             self._notices.append(notice("config_off"))
         notices = tuple(dict.fromkeys([*probes.seen.notices, *self._notices]))
-        self._courier.send(Delivery(FORMAT_VERSION, records=[replace(report, notices=notices)]))
+        report = replace(report, notices=notices)
+        return report, self._courier.send(Delivery(FORMAT_VERSION, records=[report]))
 
     def _forward(self, event: Any) -> None:
         """Pass on an event of the OpenLineage provider. This runs in a process that the provider forks."""
@@ -165,9 +242,8 @@ class Recording:
         self._courier.send(Delivery(FORMAT_VERSION, events=[mask_event(body, self._masker(), keep_other_facets=False)]))
 
     def _masker(self) -> Masker:
-        """Made anew each time, since the task keeps fetching secrets. If this fails, no text is sent."""
-        secrets, sensitive_keys = compat.known_secrets()
-        return Masker(secrets, sensitive_keys, inferred=self._own_secrets, notices=self._notices)
+        self._secrets.read_fetched(probes.seen.variables, probes.seen.connections)
+        return self._secrets.masker()
 
     def _snapshot(self) -> Snapshot:
         return Snapshot(self._masker(), self._token)

@@ -1,6 +1,5 @@
 """An attempt's configuration, masked, with a fingerprint in the place of each secret."""
 
-import hmac
 import os
 import re
 import sys
@@ -16,7 +15,9 @@ from uuid import UUID
 
 from catalog_core.addresses import without_credentials
 from catalog_core.masking import MASK, MAX_DEPTH, Masker, storable
-from catalog_core.model.records import SQL_FIELDS, Section, Setting
+from catalog_core.masking.records import masked_value
+from catalog_core.masking.variables import fingerprint
+from catalog_core.model.records import Section, Setting
 from catalog_core.model.systems import SYSTEMS
 
 MAX_VALUES = 2_000
@@ -59,7 +60,7 @@ class Snapshot:
 
     def of(self, config: Mapping[Section, Mapping[str, Any]]) -> dict[Section, dict[str, Setting]]:
         return {
-            section: {storable(key): self._setting(key, value, section == "fields") for key, value in values.items()}
+            section: {storable(key): self._setting(section, key, value) for key, value in values.items()}
             for section, values in config.items()
         }
 
@@ -79,26 +80,13 @@ class Snapshot:
         }
         return Setting({key: value for key, value in target.items() if value}, self._fingerprint(hidden))
 
-    def _setting(self, key: str, value: Any, is_field: bool) -> Setting:
+    def _setting(self, section: Section, key: str, value: Any) -> Setting:
         hidden: list[str] = []
-        masker = self._masker.recording(hidden)
-        masked: Any
-        if is_field and key.endswith("conn_id") and isinstance(value, str):
-            masked = storable(value)
-        elif is_field and key in SQL_FIELDS and isinstance(value, str):
-            masked = masker.sql(value)
-        elif is_field and key in SQL_FIELDS and isinstance(value, list):
-            masked = [masker.sql(item) if isinstance(item, str) else masker.value(item) for item in value]
-        else:
-            masked = masker.value(value, key)
+        masked = masked_value(section, key, value, self._masker.recording(hidden))
         return Setting(masked, self._fingerprint(hidden) if hidden else None)
 
     def _fingerprint(self, hidden: list[str]) -> str | None:
-        if not self._key:
-            return None
-        key = self._key.encode()
-        parts = (hmac.digest(key, text.encode(errors="replace"), "sha256")[:12].hex() for text in ("", repr(hidden)))
-        return ":".join(parts)
+        return fingerprint(self._key, hidden) if self._key else None
 
 
 def _host(connection: Any, hidden: list[str]) -> str:

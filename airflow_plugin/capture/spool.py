@@ -34,7 +34,7 @@ class Spool:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def put(self, body: bytes) -> None:
+    def put(self, body: bytes) -> Path:
         self._folder.parent.mkdir(parents=True, exist_ok=True)
         self._folder.mkdir(mode=0o700, exist_ok=True)
         if not self._make_room(len(body)):
@@ -43,7 +43,7 @@ class Spool:
             with (self._folder / _DROPPED).open("ab") as tally:
                 tally.write(b".")
             raise UnavailableError(f"The spool at {self._folder} is full, so this record is dropped.")
-        self._write(body)
+        return self._write(body)
 
     def usage(self) -> Usage:
         files = self._files()
@@ -72,12 +72,12 @@ class Spool:
             else:
                 path.rename(path.with_suffix(_REFUSED))
 
-    def _write(self, body: bytes) -> None:
+    def _write(self, body: bytes) -> Path:
         # It gets its real name only once it is whole.
         draft = self._folder / f"{time.time_ns()}-{uuid.uuid4().hex}"
         draft.touch(mode=0o600)
         draft.write_bytes(body)
-        draft.rename(draft.with_suffix(_WAITING))
+        return draft.rename(draft.with_suffix(_WAITING))
 
     def _report_drops(self) -> None:
         """Turn the tally into a delivery. Renaming it first lets only one process do so."""

@@ -13,7 +13,7 @@ from catalog_core.answers.run_detail import schemas_of
 from catalog_core.answers.runs import describe_runs, get_family
 from catalog_core.answers.upstream import MAX_RUNS, Upstream
 from catalog_core.diagnosis.differences import Difference, differences, schema_difference, volume_difference
-from catalog_core.diagnosis.mentions import Mention, mention_of, rank_of
+from catalog_core.diagnosis.mentions import Mention, mentions_of, rank_of
 from catalog_core.model.notices import Notice, notice
 from catalog_core.model.records import SQL_SUFFIXES
 from catalog_core.store import jobs
@@ -43,7 +43,10 @@ def list_changes(view: View, upstream: Upstream, row: Row, run: RunDetail, basel
     unique: dict[tuple[str, str, str], _Found] = {}
     for found in (*own, *data, *_further_up(view, upstream, row, baseline)):
         unique.setdefault((found.difference.kind, found.difference.key, repr(found.difference.after)), found)
-    mentions = [(mention_of(f.difference, run.error or "", run.stack_trace or ""), f) for f in unique.values()]
+    changes = [(found.difference, found.run.run_id) for found in unique.values()]
+    mentions = list(
+        zip(mentions_of(changes, row.run_id, run.error or "", run.stack_trace or ""), unique.values(), strict=True)
+    )
     edited = {found.run.run_id for _, found in mentions if found.difference.kind == "code"}
     mentions.sort(key=lambda p: rank_of(p[1].difference, p[0], p[1].distance, code_changed=p[1].run.run_id in edited))
     return [_change(view, found, mention) for mention, found in mentions]
@@ -133,6 +136,8 @@ def _change(view: View, found: _Found, mention: Mention) -> Change:
     difference = found.difference
     before, after = difference.before, difference.after
     note = notice("secret_changed") if difference.secret_changed else None
+    if difference.hidden and not note:
+        note = notice("variable_in_error") if "error" in difference.found_in else notice("variable_not_kept")
     if closed := _missing_right(view, difference):
         before, after, note = None, None, closed
     return Change(

@@ -103,12 +103,23 @@ def retract(client: "CommandClient", run: RunId, json: Json = False) -> None:
 
 @commands.command()
 @with_database
-def purge(settings: Settings, dry_run: DryRun = False, json: Json = False) -> None:
+def purge(
+    settings: Settings,
+    rescan: Annotated[
+        bool, typer.Option("--rescan", help="Take no value, and apply today's masking to all that is stored.")
+    ] = False,
+    dry_run: DryRun = False,
+    json: Json = False,
+) -> None:
     """Mask a leaked value everywhere in the catalog. It is asked for, or read from standard input."""
     from catalog_core.catalog import Catalog
     from catalog_core.cli.loading import read_text
-    from catalog_core.upkeep import purging
+    from catalog_core.upkeep import purging, rescanning
 
+    if rescan:
+        with closing(Catalog(settings).database) as database:
+            show(rescanning.rescan(database, user_name(), settings.show_variables, dry_run=dry_run), json)
+        return
     # Never an argument, which the shell's history and the list of processes would keep.
     value = typer.prompt("Value", hide_input=True) if sys.stdin.isatty() else read_text("-").strip("\r\n")
     with closing(Catalog(settings).database) as database:

@@ -12,8 +12,9 @@ import msgspec
 from catalog_core.content import canonical
 from catalog_core.errors import InvalidInputError
 from catalog_core.identity.profiles import AspectValue, is_partial
-from catalog_core.model.records import SQL_FIELDS, Section, Setting
-from catalog_core.runs.facts import RunFacts
+from catalog_core.masking import MASK, is_masked_form
+from catalog_core.model.records import SQL_FIELDS, Place, Section, Setting
+from catalog_core.runs.facts import CodeVersion, RunFacts
 from catalog_core.times import parse_time
 
 ChangeKind = Literal["code", "sql", "config", "connection", "package", "schema", "volume"]
@@ -44,6 +45,10 @@ class Difference:
     before: Any
     after: Any
     secret_changed: bool = False
+    hidden: bool = False
+    """It is a Variable whose value changed, and is not kept."""
+    found_in: tuple[Place, ...] = ()
+    """Where the later run met that value."""
 
 
 def differences(before: RunFacts, after: RunFacts, load: Load) -> list[Difference]:
@@ -51,7 +56,7 @@ def differences(before: RunFacts, after: RunFacts, load: Load) -> list[Differenc
     found = [*_code(before, after, load), *_config(before, after, load)]
     if before.sql and after.sql and before.sql.value != after.sql.value and not (before.config and after.config):
         found.append(Difference("sql", "sql", load(before.sql.value), load(after.sql.value)))
-    return [change for change in found if change.secret_changed or _is_news(change, before, after)]
+    return [change for change in found if change.secret_changed or change.hidden or _is_news(change, before, after)]
 
 
 def schema_difference(path: str, before: AspectValue, after: AspectValue) -> Difference | None:
@@ -85,6 +90,10 @@ def _code(before: RunFacts, after: RunFacts, load: Load) -> Iterator[Difference]
     if not (before.code and after.code) or before.code.value.digest == after.code.value.digest:
         return
     old, new = load(before.code.value.digest), load(after.code.value.digest)
+    # A file that was not written again differs only in what each run knew to mask.
+    for path in _unwritten(before.code.value, after.code.value, old.keys() & new.keys(), load):
+        if old[path] != new[path] and _differ_in_masks(load(old[path]), load(new[path])):
+            old = old | {path: new[path]}
     # With no shared file edited, the lists differ only because one run got as far as a late import.
     # With none shared at all, the DAG file has another name.
     shared = old.keys() & new.keys()
@@ -93,6 +102,17 @@ def _code(before: RunFacts, after: RunFacts, load: Load) -> Iterator[Difference]
             if old.get(path) != new.get(path):
                 was, now = (load(files[path]) if path in files else None for files in (old, new))
                 yield Difference("code", path, was, now)
+
+
+def _unwritten(before: CodeVersion, after: CodeVersion, paths: set[str], load: Load) -> set[str]:
+    if before.commit or after.commit or not (before.modified and after.modified):
+        return paths if before.commit and before.commit == after.commit else set()
+    old, new = load(before.modified), load(after.modified)
+    return {path for path in paths if path in old and old[path] == new.get(path)}
+
+
+def _differ_in_masks(one: str, other: str) -> bool:
+    return is_masked_form(one, other) or is_masked_form(other, one)
 
 
 def _config(before: RunFacts, after: RunFacts, load: Load) -> Iterator[Difference]:
@@ -105,10 +125,33 @@ def _config(before: RunFacts, after: RunFacts, load: Load) -> Iterator[Differenc
         keys = old.keys() & new.keys() if section in ("connections", "variables") else old.keys() | new.keys()
         for key in sorted(keys):
             was, now = old.get(key, Setting(None)), new.get(key, Setting(None))
-            if was != now:
+            if section == "variables" and (was.whole or now.whole):
+                yield from _variable(key, was, now)
+            elif was != now and not _is_masked_later(was, now):
                 is_sql = section == "fields" and key in SQL_FIELDS
                 name = f"{section}.{key}" if kind == "config" and not is_sql else key
                 yield Difference("sql" if is_sql else kind, name, was.value, now.value, _secret_changed(was, now))
+
+
+def _variable(name: str, was: Setting, now: Setting) -> Iterator[Difference]:
+    """A value that is kept says nothing of one that is not, so fingerprints decide."""
+    if was.whole and now.whole and _secret_changed(was, now):
+        is_changed = True
+    elif was.value is None or now.value is None:
+        is_changed = was.value != now.value
+    else:
+        is_changed = was.value != now.value and MASK not in canonical([was.value, now.value]).decode()
+    if is_changed:
+        is_secret = (was.secret or now.secret) and was.value is not None and now.value is not None
+        hidden = MASK in (was.value, now.value)
+        yield Difference("config", f"variables.{name}", was.value, now.value, is_secret, hidden, now.found_in)
+
+
+def _is_masked_later(was: Setting, now: Setting) -> bool:
+    """One run went on to fetch a secret that the value holds, and the other did not. That leaves no fingerprint."""
+    if was.fingerprint != now.fingerprint or was.value is None or now.value is None:
+        return False
+    return _differ_in_masks(canonical(was.value).decode(), canonical(now.value).decode())
 
 
 def _secret_changed(was: Setting, now: Setting) -> bool:

@@ -1,6 +1,7 @@
 """How strongly an error points at a change."""
 
 import re
+from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any
 
@@ -27,7 +28,31 @@ class Mention(IntEnum):
     """The error holds a word that the change brought in or took out."""
 
 
-def mention_of(change: Difference, message: str, stack_trace: str) -> Mention:
+def mentions_of(
+    changes: Sequence[tuple[Difference, str]], run_id: str, message: str, stack_trace: str
+) -> list[Mention]:
+    """For each change, which comes with the id of the run that it changed in. The error is that of `run_id`."""
+    mentions = [_mention(change, message, stack_trace) for change, _ in changes]
+    rendered = {
+        id
+        for (change, id), one in zip(changes, mentions, strict=True)
+        if _is_rendered(change) and one == Mention.CONTENT
+    }
+    # Of a Variable that is not kept, the error may hold the value itself, or what the task rendered from it.
+    return [
+        Mention.CONTENT
+        if change.hidden
+        and (("error" in change.found_in and id == run_id) or ("task" in change.found_in and id in rendered))
+        else mention
+        for (change, id), mention in zip(changes, mentions, strict=True)
+    ]
+
+
+def _is_rendered(change: Difference) -> bool:
+    return change.kind == "sql" or change.key.startswith("fields.")
+
+
+def _mention(change: Difference, message: str, stack_trace: str) -> Mention:
     said = _words(message)
     if (_words(change.before) ^ _words(change.after)) & said or (
         change.secret_changed and _LOGIN_FAILURE.search(message)
@@ -43,7 +68,7 @@ def mention_of(change: Difference, message: str, stack_trace: str) -> Mention:
 def rank_of(change: Difference, mention: Mention, distance: int, *, code_changed: bool) -> tuple[object, ...]:
     """Lower is likelier. `distance` counts runs upstream, and `code_changed` is said of the run that it changed in."""
     # With the same code, what was rendered only follows from a Variable, a param or the conf.
-    follows = not code_changed and (change.kind == "sql" or change.key.startswith("fields."))
+    follows = not code_changed and _is_rendered(change)
     return -mention, change.kind == "package", distance, follows, _LIKELIEST_FIRST.index(change.kind)
 
 

@@ -1,17 +1,24 @@
 """What version 0.1 sent and stored, in today's forms. It is converted here, so that no rule knows two forms."""
 
 import re
-from collections.abc import Callable, Iterator
+import threading
+from collections.abc import Callable, Collection, Iterator
 from functools import cache
 from itertools import groupby
 from typing import Any
 
 import msgspec
 
+from catalog_core.content import Contents, canonical
+from catalog_core.evidence.remasking import Config, Remasking, secrets_in_config, texts_of
 from catalog_core.lineage.design import DesignLineage
+from catalog_core.masking import Masker
+from catalog_core.masking.records import masked_arguments, masked_command, masked_error, masked_file, masked_script
+from catalog_core.masking.variables import Secrets
 from catalog_core.model.notices import KINDS, Notice, notice
-from catalog_core.model.records import Delivery, Design, Record, RunReport
+from catalog_core.model.records import Command, Delivery, Design, Record, RunError, RunReport, Setting, SqlScript
 from catalog_core.runs.facts import RunFacts
+from catalog_core.sources.event_masking import STAMP_FACET, mask_event
 from catalog_core.sources.event_temporaries import temporaries_in
 
 Json = dict[str, Any]
@@ -26,12 +33,56 @@ _TRANSACTIONS = {"at_end": "abandoned", "each_statement": "autocommitted", "roll
 _SEEN = {"committed": "committed", "presumed": "returned", "not_written": "rolled_back", "unknown": "unknown"}
 _SQL_OPERATORS = "airflow.providers.common.sql.operators.sql."
 _LONGEST_SENTENCE = 2_000
+_REMEMBERED_ATTEMPTS = 2_000
 
 
 def upgraded_delivery(body: bytes) -> Delivery:
     delivery = msgspec.json.decode(body, type=_Delivery)
     records = [_record(record) for record in delivery.records]
     return msgspec.convert(msgspec.json.decode(body) | {"records": records}, Delivery)
+
+
+class Deliveries:
+    """Masks what workers of 0.1 deliver. Threads may share one.
+
+    A task's config comes in its first report, and copies of its secrets come in later ones and in events. So those of
+    recent attempts are remembered, in memory alone.
+    """
+
+    def __init__(self, shown_variables: Collection[str]) -> None:
+        self._shown = shown_variables
+        self._secrets: dict[str, Secrets] = {}
+        self._lock = threading.Lock()
+
+    def masked(self, delivery: Delivery) -> Delivery:
+        for report in delivery.records:
+            self._learn(report.run_id, secrets_in_config(report.config))
+        return msgspec.structs.replace(
+            delivery,
+            records=[self._remasking(report.run_id).report(report) for report in delivery.records],
+            events=[self._event(event) for event in delivery.events],
+            parsed=[
+                msgspec.structs.replace(dag, tasks={id: masked_arguments(a, Masker()) for id, a in dag.tasks.items()})
+                for dag in delivery.parsed
+            ],
+        )
+
+    def _learn(self, run_id: str, found: Secrets) -> None:
+        with self._lock:
+            if any(found):
+                self._secrets[run_id] = found.joined(self._secrets.pop(run_id, Secrets()))
+            if len(self._secrets) > _REMEMBERED_ATTEMPTS:
+                del self._secrets[next(iter(self._secrets))]
+
+    def _remasking(self, run_id: str) -> Remasking:
+        return Remasking(self._secrets.get(run_id, Secrets()), self._shown)
+
+    def _event(self, event: Json) -> Json:
+        try:
+            run_id = str(event["run"]["facets"][STAMP_FACET]["attemptId"])
+        except (KeyError, TypeError):
+            return event
+        return mask_event(event, self._remasking(run_id).masker, keep_other_facets=True)
 
 
 def upgraded_record(document: bytes) -> Record:
@@ -120,6 +171,73 @@ def upgraded_facts(reported_id: str, body: bytes, load: LoadJson) -> Iterator[tu
             "actions": list(_actions(intent, text_of)),
         }
         yield facts, msgspec.convert(report, RunReport)
+
+
+def configs_in_facts(body: bytes, load: LoadJson) -> Iterator[tuple[str | None, Config]]:
+    """Each with the id of its DAG."""
+    for facts in msgspec.json.decode(body):
+        sections = facts.get("config", {}).items()
+        config = {name: msgspec.json.decode(load(dated["value"]), type=dict[str, Setting]) for name, dated in sections}
+        yield facts["job"].get("dag_id"), config
+
+
+def remasked_facts(
+    body: bytes, load: LoadJson, contents: Contents, remasking_of: Callable[[str | None], Remasking]
+) -> bytes:
+    """What 0.1 concluded of a run, in the same form, with its texts masked by today's rules."""
+    told = msgspec.json.decode(body)
+    for facts, (dag_id, config) in zip(told, configs_in_facts(body, load), strict=True):
+        _remask_facts(facts, config, load, contents, remasking_of(dag_id))
+    return canonical(told)
+
+
+def _remask_facts(facts: Json, config: Config, load: LoadJson, contents: Contents, remasking: Remasking) -> None:
+    masker, statements, messages = remasking.masker, list[str](), list[str]()
+
+    def read(digest: str) -> Any:
+        return msgspec.json.decode(load(digest))
+
+    for entry in (*facts.get("watched", ()), *(each["entry"] for each in facts.get("intent", {}).get("value", ()))):
+        statements.append(text := read(entry["sql"]))
+        if (masked := masker.sql(text)) != text:
+            entry["sql"] = contents.put(masked)
+            # They quote literals, and only those of a transfer are ever read.
+            entry["steps"] = masker.strings(entry.get("steps", [])) if _TRANSFER.fullmatch(text) else []
+    if "sql" in facts:
+        facts["sql"]["value"] = contents.put(masker.sql(read(facts["sql"]["value"])))
+    for dated in facts.get("errors", {}).values():
+        error = msgspec.convert(read(dated["value"]), RunError)
+        messages.append(error.message)
+        dated["value"] = contents.put(masked_error(error, masker))
+    if "code" in facts:
+        files = read(facts["code"]["value"]["digest"]).items()
+        digests = {name: contents.put(masked_file(name, read(digest), masker)) for name, digest in files}
+        facts["code"]["value"]["digest"] = contents.put(digests)
+    texts = texts_of("\n".join(messages), config.get("fields", {}), statements)
+    for section, settings in remasking.config(config, texts).items():
+        facts["config"][section]["value"] = contents.put(settings)
+    for dated in facts.get("schemas", ()):
+        dated["value"][1] = contents.put(Masker().strings(read(dated["value"][1])))
+    for excerpt in facts.get("excerpts", ()):
+        excerpt["text"] = masker.text(excerpt["text"])
+    if "gaps" in facts:
+        facts["gaps"] = masker.strings(facts["gaps"])
+
+
+def remasked_design(body: bytes, load: LoadJson, contents: Contents, masker: Masker) -> Json:
+    """A design as 0.1 stored it, with its texts masked by today's rules."""
+    old: Json = msgspec.json.decode(body)
+    new = dict(old)
+    if "scripts" in old:
+        scripts = msgspec.json.decode(load(old["scripts"]), type=list[SqlScript])
+        if (masked := [masked_script(script, masker) for script in scripts]) != scripts:
+            new["scripts"] = contents.put(masked)
+    if "commands" in old:
+        commands = msgspec.json.decode(load(old["commands"]), type=list[Command])
+        if (masked_commands := [masked_command(command, masker) for command in commands]) != commands:
+            new["commands"] = contents.put(masked_commands)
+    # These quote literals of its SQL.
+    return old if new == old else new | {key: masker.strings(old[key]) for key in ("steps", "gaps") if key in old}
 
 
 def _statement(entry: Json, text: str, *, returned: bool) -> Json:

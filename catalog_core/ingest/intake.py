@@ -1,6 +1,5 @@
 """Accepting: check, mask, and append to the inbox. What is acknowledged has been committed."""
 
-import hmac
 import secrets
 import threading
 import time
@@ -13,10 +12,13 @@ from functools import cached_property
 from typing import Any
 
 import msgspec
+import sqlalchemy as sa
 from msgspec import Raw
 
 from catalog_core.content import canonical, digest_of
 from catalog_core.errors import InvalidInputError, UnavailableError
+from catalog_core.evidence.remasking import rekeyed
+from catalog_core.evidence.version_1 import Deliveries
 from catalog_core.masking import Masker
 from catalog_core.model.records import DatasetReport, Delivery, Record, RunReport, Setting
 from catalog_core.settings import Settings
@@ -54,6 +56,11 @@ def clock_problem(at: datetime) -> str | None:
     return f"Its time, {at:%Y-%m-%d %H:%M}, is over a day ahead, so it is set aside. Check the sender's clock."
 
 
+def fingerprint_key(connection: sa.Connection) -> bytes:
+    """The catalog's own, which is made on first use."""
+    return memos.keep_first(connection, "fingerprint_key", secrets.token_hex(32)).encode()
+
+
 class Intake:
     """Thread-safe. Callers that arrive during one commit share the next."""
 
@@ -65,6 +72,7 @@ class Intake:
         self._database = database
         self._settings = settings
         self._masker = EventMasker()
+        self._old_deliveries = Deliveries(settings.show_variables)
         self._backlog = 0
         self._backlog_expires = 0.0
         self._committer = ThreadPoolExecutor(1, "runchain-intake")
@@ -86,6 +94,8 @@ class Intake:
         return self._submit([self._record_entry(r, credential) for r in records if self._is_wanted(r)]).result()
 
     def accept_delivery(self, delivery: Delivery, credential: str) -> Receipt:
+        if delivery.version == 1:
+            delivery = self._old_deliveries.masked(delivery)
         if delivery.parsed or delivery.dropped:
             with self._database.appending() as connection:
                 parsed_dags.save(connection, delivery.parsed)
@@ -131,17 +141,13 @@ class Intake:
         return Entry(digest_of(payload), format, payload, self._settings.environment, credential, clock_problem(at))
 
     def _rekeyed(self, record: Record) -> Record:
-        """Key fingerprints again: DAG authors know the workers' key, and could test guesses with it."""
         if not isinstance(record, RunReport):
             return record
 
         def rekey(setting: Setting) -> Setting:
             if not setting.fingerprint:
                 return setting
-            parts = (
-                hmac.digest(self._key, part.encode(), "sha256")[:12].hex() for part in setting.fingerprint.split(":")
-            )
-            return Setting(setting.value, ":".join(parts))
+            return msgspec.structs.replace(setting, fingerprint=rekeyed(self._key, setting.fingerprint))
 
         config = {name: {key: rekey(s) for key, s in section.items()} for name, section in record.config.items()}
         return msgspec.structs.replace(record, config=config)
@@ -149,7 +155,7 @@ class Intake:
     @cached_property
     def _key(self) -> bytes:
         with self._database.appending() as connection:
-            return memos.keep_first(connection, "fingerprint_key", secrets.token_hex(32)).encode()
+            return fingerprint_key(connection)
 
     def _submit(self, checked: Checked) -> Future[Receipt]:
         receipt: Future[Receipt] = Future()

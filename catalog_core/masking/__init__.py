@@ -1,7 +1,7 @@
 """Hide secrets in free text, SQL, Python and configuration. Names and ids are never passed through here."""
 
 from catalog_core.masking.limits import MAX_DEPTH, MAX_SQL_LENGTH, MAX_TEXT_LENGTH, cut, storable
-from catalog_core.masking.masker import MASK, MIN_SECRET_LENGTH, Masker
+from catalog_core.masking.masker import MASK, MIN_SECRET_LENGTH, Masker, is_masked_form
 from catalog_core.masking.search import use_patterns
 
 __all__ = [
@@ -12,6 +12,7 @@ __all__ = [
     "MIN_SECRET_LENGTH",
     "Masker",
     "cut",
+    "is_masked_form",
     "storable",
     "use_patterns",
 ]

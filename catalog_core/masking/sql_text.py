@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from catalog_core.masking.search import KEY, Suspect
+from catalog_core.masking.suspects import Suspect
 
 # An outline is as long as its SQL, and has these in place of what is not code. The last counts as white space.
 _STRING, _QUOTED, _COMMENT = "\x01", "\x02", "\x1f"
@@ -26,7 +26,7 @@ _BEFORE_VALUE = re.compile(r"(?:[=<>(,|]|\b(?:like|select|by|password|when|then|
 _BEFORE_TABLE = re.compile(r"""(?:\.|\b(?:from|join|into|update|table|exists|use)\s+)["`\[]?\w*\Z""", re.IGNORECASE)
 _AFTER_FROM = re.compile(r"\b(?:from|join)\s+\Z", re.IGNORECASE)
 _BEFORE_PASSWORD = re.compile(
-    rf"""(?:{KEY}\s*(?:[=:]>?\s*|\s)
+    r"""(?:(?:pass\w*|pwd|secret|token|credentials?|[_.-]key)\s*(?:[=:]>?\s*|\s)
           | \bidentified\s[^;]*\b(?:by|replace)\s+
           | \buser\s+\S+\s+using\s+
           | \b(?:conn|connect|logon)\s+\S+[/,]\s*)\Z""",
@@ -35,6 +35,7 @@ _BEFORE_PASSWORD = re.compile(
 _QUALIFIES = re.compile(r"""\w*["`\]]?\.[\w"`\[]""")
 _SETTING = re.compile(r"\s*set\s+(?:(?:session|local|global)\s+)?(?P<key>[\w.:@-]+)\s*(?:=|\sto\s)", re.IGNORECASE)
 _SETS_A_NAME = re.compile(r"(?:search_path|schema|database|db|catalog|table|tbl|role)(?:_?name)?\Z", re.IGNORECASE)
+_TEMPLATE = re.compile(r"\{\{[^{}'\"]*\}\}")
 _NAME = re.compile(r"[^\W\d]\w*(?:\.\w+)*")
 
 
@@ -55,11 +56,15 @@ class _Reading:
         start, end, kind, clue = suspect
         if kind == "sql_string":
             string = _RUN.match(self._outline, end) if self._outline.startswith(f"'{_STRING}", start) else None
-            return string.span() if string and self._outline[clue] != _COMMENT else None
-        if kind == "pattern":
-            return self._within_text(suspect)
+            if not string or self._outline[clue] == _COMMENT:
+                return None
+            return None if _TEMPLATE.fullmatch(self._sql, *string.span()) else string.span()
+        if kind in ("pattern", "prose"):
+            return self._within_text(suspect) if kind == "pattern" or self._outline[clue] == _STRING else None
+        if kind == "literal":
+            return start, end
         if kind == "sql_password":
-            hidden = self._outline[clue] != _COMMENT
+            hidden = self._outline[clue] != _COMMENT and (self._outline[clue] != _STRING or self._in_doubt)
         elif kind == "sql_setting":
             hidden = self._setting(start) is not None
         else:

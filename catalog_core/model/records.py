@@ -34,6 +34,8 @@ LifecycleKind = Literal["create", "drop", "rename", "restore", "replace"]
 """Whatever the gap, `restore` brings back the dataset that a name last meant, and `replace` begins another."""
 ColumnKind = Literal["direct", "indirect", "unknown"]
 Section = Literal["fields", "params", "conf", "settings", "variables", "connections", "packages"]
+Place = Literal["error", "task"]
+"""Where a Variable's value turned up: in the run's error, or in its rendered fields or statements."""
 StatementStatus = Literal["done", "rejected", "interrupted", "not_started", "intended", "quoted"]
 """`rejected` is the database's own refusal. After `interrupted`, it may have carried on.
 
@@ -188,6 +190,10 @@ class Setting(Value, frozen=True):
 
     value: Any
     fingerprint: str | None = None
+    whole: bool = False
+    """The fingerprint is of the whole value, as a Variable's is. The rest is said only of those."""
+    secret: bool = False
+    found_in: tuple[Place, ...] = ()
 
 
 class SqlTarget(Value, frozen=True):
@@ -353,6 +359,8 @@ class RunReport(Report, frozen=True, kw_only=True, tag="run"):
     code: Code | None = None
     config: dict[Section, dict[str, Setting]] = {}
     notices: tuple[Notice, ...] = ()
+    redacts: Time | None = None
+    """It repeats the report that was observed at that time, with secrets masked that were not known then."""
 
 
 class JobReport(Report, frozen=True, kw_only=True, tag="job"):

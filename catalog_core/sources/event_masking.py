@@ -100,6 +100,10 @@ class Masking:
             return _tidy(_airflow_ids(body))
         if name == "sql" and isinstance(body.get("query"), str):
             return self._free_text({**body, "query": None}) | {"query": self._masker.sql(body["query"])}
+        if name == "sourceCode" and self._keep_other_facets and isinstance(body.get("sourceCode"), str):
+            mask = {"python": self._masker.python, "sql": self._masker.sql}.get(str(body.get("language")).lower())
+            code = (mask or self._masker.text)(body["sourceCode"])
+            return self._free_text({**body, "sourceCode": None}) | {"sourceCode": code}
         return self._free_text(body) if self._keep_other_facets or name in _TEXT_FACETS else None
 
     def _structure(self, value: Any, key: str = "") -> Any:

@@ -44,3 +44,8 @@ def load_many(connection: sa.Connection, digests: Iterable[str]) -> dict[str, An
 
 def load(connection: sa.Connection, digest: str) -> Any:
     return load_many(connection, [digest])[digest]
+
+
+def overwrite(connection: sa.Connection, digest: str, body: bytes) -> None:
+    """Put a masked form of some content in its place. Whatever names it then gets that."""
+    connection.execute(contents.update().where(contents.c.digest == digest).values(body=body))

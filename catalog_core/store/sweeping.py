@@ -57,3 +57,11 @@ def settle(connection: sa.Connection, marks: Mapping[str, UUID], used: Collectio
     unchanged = {row.digest for row in rows if row.mark == marks[row.digest]}
     execute_in(connection, loose_contents.delete(), loose_contents.c.digest, unchanged)
     return execute_in(connection, contents.delete(), contents.c.digest, (d for d in unchanged if d not in used))
+
+
+def remove_all_unused(connection: sa.Connection) -> int:
+    """Count what is removed. The caller holds the write lock."""
+    mark = uuid4()
+    for page in pages(connection, contents):
+        upsert(connection, loose_contents, [{"digest": row.digest, "mark": mark} for row in page])
+    return settle(connection, *find_in_use(connection))

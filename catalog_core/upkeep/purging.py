@@ -4,10 +4,9 @@ A digest or a name's key would still let someone test a guess at the value, so t
 again, and replaced in turn wherever they are stored.
 """
 
-import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 from uuid import UUID
@@ -24,6 +23,7 @@ from catalog_core.ingest.applier import apply_all
 from catalog_core.ingest.update import Update
 from catalog_core.lineage.design import DesignLineage
 from catalog_core.masking import MASK, MIN_SECRET_LENGTH
+from catalog_core.masking.spellings import spellings_of
 from catalog_core.model.records import JobRef, Record
 from catalog_core.model.rules import RULES_VERSION
 from catalog_core.runs.facts import RunFacts
@@ -37,7 +37,7 @@ _ID = re.compile(r"[0-9a-f]{32}|[0-9a-f]{8}-[0-9a-f-]{27}")
 _DAMAGE = "Purging that value would damage the catalog, so nothing is changed."
 
 
-class _DryRunError(Exception):
+class DryRunError(Exception):
     """Undoes the transaction."""
 
 
@@ -45,11 +45,11 @@ def purge(database: Database, value: str, actor: str, *, dry_run: bool = False) 
     """It is one transaction. Raises InvalidInputError for a value that cannot be masked without damage."""
     _check(value)
     apply_all(database)  # So that no applier holds the value in a batch that it has read.
-    with suppress(_DryRunError), database.changing() as connection:
+    with suppress(DryRunError), database.changing() as connection:
         rewriting = _Rewriting(connection)
-        holders = dict(sorted(rewriting.run(_spellings(value)).items()))
+        holders = dict(sorted(rewriting.run([value, value.lower()]).items()))
         if dry_run:
-            raise _DryRunError
+            raise DryRunError
         if holders:
             audit.record(connection, [audit.Event(None, actor, "purged", after=f"{sum(holders.values()):,} row(s)")])
     if not dry_run:
@@ -64,21 +64,6 @@ def _check(value: str) -> None:
     own_words += [f"{column.name} {column.table.name}" for table in tables.metadata.sorted_tables for column in table.c]
     if any(value.lower() in words.lower() for words in own_words):
         raise InvalidInputError("That value is also a word of Runchain's own, so purging it would damage the catalog.")
-
-
-def _spellings(value: str) -> list[str]:
-    """As it is, as a name is folded, and as it is escaped in SQL, in JSON and in Python. The longest come first."""
-    escaped = [json.dumps(value)[1:-1], repr(value)[1:-1], value.replace("'", "''"), value.replace("'", "\\'")]
-    return sorted({value, value.lower(), value.replace(" ", "+"), *escaped}, key=len, reverse=True)
-
-
-def _pattern(texts: Iterable[str], write: Callable[[str], str] = str) -> re.Pattern[str]:
-    """Matches any of the texts, with each character as `write` has it or as a URL does."""
-
-    def either(character: str) -> str:
-        return f"(?:{re.escape(write(character))}|(?i:%{character.encode(errors='replace').hex('%')}))"
-
-    return re.compile("|".join("".join(map(either, text)) for text in texts))
 
 
 class _Rewriting:
@@ -156,14 +141,13 @@ class _Replacer:
     """Masks secrets within text, or puts new keys in the place of old ones."""
 
     def __init__(self, secrets: Sequence[str], new_keys: Mapping[str, str]) -> None:
-        self._secrets = _pattern(secrets) if secrets else None
-        self._clue = _pattern(secrets, lambda character: json.dumps(character, ensure_ascii=False)[1:-1])
+        self._secrets = re.compile("|".join(map(spellings_of, secrets))) if secrets else None
         self._new_keys = new_keys
 
     def is_in(self, row: Row) -> bool:
         """A quick test, which spares decoding most rows."""
         text = b" ".join(map(bytes_of, row)).decode()
-        return bool(self._clue.search(text) if self._secrets else self._new_keys.keys() & _ID.findall(text))
+        return bool(self._secrets.search(text) if self._secrets else self._new_keys.keys() & _ID.findall(text))
 
     def row(self, row: Row) -> dict[str, Any]:
         # A row's own numbers count things, and only those inside JSON can be someone's PIN.

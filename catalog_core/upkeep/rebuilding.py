@@ -112,12 +112,12 @@ def _step(database: Database, progress: Progress, items: Sequence[Any]) -> Progr
         if rebuilds.find_progress(connection) == progress:
             update = Update(connection, cache=cache)
             if progress.stage == "designs":
-                _rebuild_designs(update, items)
+                rebuild_designs(update, items)
             elif progress.stage == "names":
                 update.follow_registry()
             else:
                 stored = _evidence_of(connection, run_ids)
-                _rebuild_runs(update, derived if stored == read else derive(connection, stored))
+                rebuild_runs(update, derived if stored == read else derive(connection, stored))
             update.settle()
         return _save(connection, progress, _after(progress, items))
 
@@ -134,7 +134,7 @@ def _evidence_of(connection: sa.Connection, run_ids: Sequence[str]) -> set[Evide
     return set(evidence.load(connection, set(map(fragments.reported_id, fragments.list_of_runs(connection, run_ids)))))
 
 
-def _rebuild_designs(update: Update, name_keys: Sequence[UUID]) -> None:
+def rebuild_designs(update: Update, name_keys: Sequence[UUID]) -> None:
     reader, versions = update.reader, jobs.list_published_under(update.connection, name_keys)
     rows = [dict(row._mapping, **derived_columns(reader.derive_design(row), reader.unsaved)) for row in versions]
     jobs.update_versions(update.connection, rows)
@@ -142,7 +142,7 @@ def _rebuild_designs(update: Update, name_keys: Sequence[UUID]) -> None:
     update.stale_designs |= {name.guid for name in jobs.list_names(update.connection, "key", name_keys)}
 
 
-def _rebuild_runs(update: Update, derived: Derived) -> None:
+def rebuild_runs(update: Update, derived: Derived) -> None:
     connection, facts = update.connection, removals.still_open(update.connection, derived.fragments)
     # What only other rules made of these runs may now be unused. Storing content again keeps it.
     old = fragments.list_reported_under(connection, {key.reported_id for key in facts})

@@ -245,8 +245,8 @@ def test_python_is_masked_in_its_literals_and_comments(source, masked):
 
 def test_a_large_statement_is_kept_whole():
     gaps, rows = [], "('a','bb','c')," * 60_000
-    masked = Masker(["Hunter2pass"], notices=gaps).sql(f"INSERT INTO tokens VALUES {rows}('Hunter2pass')")
-    assert (masked, gaps) == (f"INSERT INTO tokens VALUES {rows}('***')", [])
+    masked = Masker(["Hunter2pass"], notices=gaps).sql(f"DELETE FROM tokens WHERE k IN ({rows}('Hunter2pass'))")
+    assert (masked, gaps) == (f"DELETE FROM tokens WHERE k IN ({rows}('***'))", [])
 
 
 @pytest.mark.parametrize(

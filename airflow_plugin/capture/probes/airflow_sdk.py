@@ -51,11 +51,15 @@ class ConnectionProbe(Probe):
 
     def reset(self) -> None:
         self.seen.connections.clear()
+        self.seen.on_fetch = None
 
     def _fetch(self, *_args: Any, **_kwargs: Any) -> Finish:
         def finish(connection: Any, error: BaseException | None) -> None:
             if not error:
+                is_new = connection.conn_id not in self.seen.connections
                 self.seen.connections[connection.conn_id] = connection
+                if is_new and self.seen.on_fetch:
+                    self.seen.on_fetch()
 
         return finish
 
@@ -74,5 +78,7 @@ class VariableProbe(Probe):
             variables = self.seen.variables
             if key != config.TOKEN_VARIABLE and key not in variables and len(variables) < MAX_VARIABLES:
                 variables[key] = as_json(value)  # A copy, since the task may change what it was given.
+                if self.seen.on_fetch:
+                    self.seen.on_fetch()
 
         return finish

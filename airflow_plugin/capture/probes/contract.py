@@ -26,6 +26,8 @@ class Seen:
     notices: list[Notice] = field(default_factory=list)
     """Of the probes that could not be installed."""
     on_event: Callable[[Any], None] | None = None
+    on_fetch: Callable[[], None] | None = None
+    """Told when a connection or a Variable has been fetched for the first time."""
 
 
 class Probe(ABC):

@@ -32,7 +32,8 @@ class Retracted(Model):
 class Purged(Model):
     dry_run: bool
     rows: dict[str, int]
-    """How many rows of each table held the value."""
+    """How many rows of each table held the value, or anything that a rescan masks."""
+    rescan: bool = False
 
 
 class Copied(Model):

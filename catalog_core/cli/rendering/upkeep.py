@@ -41,10 +41,15 @@ def _(retracted: Retracted) -> Parts:
 @render.register
 def _(purged: Purged) -> Parts:
     if not purged.rows:
-        yield "The catalog does not hold that value."
+        yield "There is nothing more to mask." if purged.rescan else "The catalog does not hold that value."
         return
-    yield "Dry run: nothing is changed." if purged.dry_run else "Masked. Backups still hold it, so change the secret."
-    yield from section("Rows that held it", list(purged.rows.items()))
+    if purged.dry_run:
+        yield "Dry run: nothing is changed."
+    elif purged.rescan:
+        yield "Masked. Backups still hold what was stored, so change any secret that was among it."
+    else:
+        yield "Masked. Backups still hold it, so change the secret."
+    yield from section("Rows to mask" if purged.rescan else "Rows that held it", list(purged.rows.items()))
 
 
 @render.register

@@ -56,6 +56,13 @@ KINDS = {
     "hours": Kind("{count} hours", "{count} 小时"),
     "days": Kind("{count} days", "{count} 天"),
     "secret_changed": Kind("A masked secret in it changed.", "其中一个已脱敏的机密值有变更。"),
+    "variable_not_kept": Kind(
+        "Its value changed. To see how next time, list it in the setting show_variables.",
+        "其值有变更。如需今后查看详情，请将其加入 show_variables 设置。",
+    ),
+    "variable_in_error": Kind(
+        "Its value changed, and the error holds the new one.", "其值有变更，且错误信息中含有新值。"
+    ),
     "code_closed": Kind(
         "Changed. To see how, you need the right to read the code of all DAGs.",
         "有变更。查看详情需要读取所有 DAG 代码的权限。",

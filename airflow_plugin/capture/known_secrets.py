@@ -1,0 +1,52 @@
+"""The secrets that a process has met so far, which are masked wherever they are copied."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from airflow_plugin import compat
+from catalog_core.masking import Masker
+from catalog_core.masking.names import Grade, grade_of, is_plain, is_secret
+from catalog_core.masking.variables import Secrets, secrets_of
+from catalog_core.model.notices import Notice
+
+
+class KnownSecrets:
+    def __init__(self, notices: list[Notice] | None = None) -> None:
+        self._notices = notices
+        self._secrets = Secrets()
+        self._read: set[tuple[str, str]] = set()
+        self.suspect(value for name, value in os.environ.items() if _is_secret_variable(name, value))
+
+    def masker(self) -> Masker:
+        """Made anew each time, since a task keeps fetching secrets. If this fails, no text is sent."""
+        fetched, sensitive_keys = compat.known_secrets()
+        known, inferred = self._secrets
+        return Masker(fetched | known, sensitive_keys, inferred=inferred, notices=self._notices)
+
+    def read_config(self, values: Any) -> None:
+        self._add(Secrets(inferred=frozenset(self.masker().secrets_in(values))))
+
+    def read_fetched(self, variables: Mapping[str, Any], connections: Mapping[str, Any]) -> None:
+        """Airflow knows fewer names for secrets, and no shapes."""
+        new = {("variable", name): (name, value) for name, value in list(variables.items())}
+        for id, connection in list(connections.items()):
+            new |= {(f"connection {id}", part): (part, getattr(connection, part)) for part in ("host", "extra")}
+        if unread := new.keys() - self._read:
+            masker = self.masker()
+            for key in unread:
+                found = secrets_of(*new[key], masker)
+                # A connection's extras hold names too, under keys such as `token_table`.
+                self._add(found if key[0] == "variable" else Secrets(found.known))
+            self._read |= unread
+
+    def suspect(self, texts: Iterable[str]) -> None:
+        """These are secrets where they stand. Elsewhere, one that is spelled like a name probably is a name."""
+        self._add(Secrets(inferred=frozenset(text for text in texts if not is_plain(text))))
+
+    def _add(self, found: Secrets) -> None:
+        self._secrets = self._secrets.joined(found)
+
+
+def _is_secret_variable(name: str, value: str) -> bool:
+    return name not in ("PWD", "OLDPWD") and grade_of(name) == Grade.CERTAIN and is_secret(value, Grade.CERTAIN)

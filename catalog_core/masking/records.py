@@ -1,0 +1,132 @@
+"""Mask the parts of a record, each by the masker for its kind of text. Doing so again does no harm."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from catalog_core.masking.limits import MAX_TEXT_LENGTH, storable
+from catalog_core.masking.masker import MASK, Masker
+from catalog_core.model.records import (
+    SQL_FIELDS,
+    SQL_SUFFIXES,
+    Action,
+    Command,
+    Design,
+    RunError,
+    RunReport,
+    RunSql,
+    Section,
+    Setting,
+    SqlScript,
+    Statement,
+)
+from catalog_core.partial_names import UNKNOWN
+
+SQL_FILE_SUFFIXES = (*SQL_SUFFIXES, ".q", ".ddl")
+"""A client runs more kinds of file than an operator takes as templates."""
+MAX_VARIABLE_LENGTH = 256_000
+# What was cut once ends in a mark that says so, which must not be cut in turn.
+_ROOM_FOR_A_MARK = 1_000
+
+
+def masked_file(name: str, text: str, masker: Masker) -> str:
+    if name.endswith(SQL_FILE_SUFFIXES):
+        return masker.sql(text)
+    return masker.python(text) if name.endswith(".py") else masker.text(text)
+
+
+def masked_value(section: Section, key: str, value: Any, masker: Masker) -> Any:
+    """A value of an attempt's config."""
+    if section == "packages":
+        return value
+    if section == "connections":  # It holds names, which may be spelled like a password.
+        return masker.without_secrets().value(value)
+    if section == "fields" and key.endswith("conn_id") and isinstance(value, str):
+        return storable(value)
+    if section == "fields" and key in SQL_FIELDS and isinstance(value, str):
+        return masker.sql(value)
+    if section == "fields" and key in SQL_FIELDS and isinstance(value, list):
+        return [masker.sql(item) if isinstance(item, str) else masker.value(item) for item in value]
+    return masker.value(value, key)
+
+
+def masked_command(command: Command, masker: Masker) -> Command:
+    """A variable that holds a secret becomes unknown, so that no name is made of it."""
+
+    def masked(name: str, value: str) -> str:
+        if name == "PWD":
+            return storable(value)
+        assignment = f"{name}={value}"
+        is_clean = not masker.is_sensitive(name, value) and masker.text(assignment) == assignment
+        return value if is_clean and len(value) <= MAX_VARIABLE_LENGTH else UNKNOWN
+
+    return replace(
+        command,
+        text=masker.text(command.text),
+        variables={name: masked(name, value) for name, value in command.variables.items()},
+        files={storable(path): masked_file(path, text, masker) for path, text in command.files.items()},
+    )
+
+
+def masked_error(error: RunError, masker: Masker) -> RunError:
+    limit = MAX_TEXT_LENGTH + _ROOM_FOR_A_MARK
+    return RunError(masker.text(error.message, limit), error.stack_trace and masker.text(error.stack_trace, limit))
+
+
+def masked_report(report: RunReport, masker: Masker) -> RunReport:
+    """Fingerprints stay as they are."""
+    code = report.code
+    return replace(
+        report,
+        code=code and replace(code, files={name: masked_file(name, text, masker) for name, text in code.files.items()}),
+        config={section: masked_section(section, settings, masker) for section, settings in report.config.items()},
+        error=report.error and masked_error(report.error, masker),
+        excerpts=tuple(replace(excerpt, text=masker.text(excerpt.text)) for excerpt in report.excerpts),
+        sql=report.sql and masker.sql(report.sql),
+        operations=tuple(
+            replace(one, sql=masker.sql(one.sql)) if isinstance(one, Statement) else one for one in report.operations
+        ),
+        actions=tuple(_masked_action(action, masker) for action in report.actions),
+    )
+
+
+def masked_section(section: Section, settings: Mapping[str, Setting], masker: Masker) -> dict[str, Setting]:
+    return {
+        key: one if one.value == MASK else replace(one, value=masked_value(section, key, one.value, masker))
+        for key, one in settings.items()
+    }
+
+
+def masked_design(design: Design, masker: Masker) -> Design:
+    return replace(
+        design,
+        scripts=tuple(masked_script(script, masker) for script in design.scripts),
+        actions=tuple(_masked_action(action, masker) for action in design.actions),
+    )
+
+
+def masked_script(script: SqlScript, masker: Masker) -> SqlScript:
+    return replace(script, texts=tuple(map(masker.sql, script.texts)))
+
+
+def masked_arguments(arguments: Mapping[str, Any], masker: Masker) -> dict[str, Any]:
+    """Those of a task, as the DAG processor passes them on."""
+
+    def masked(name: str, value: Any) -> Any:
+        if isinstance(value, dict) and value.get("does") == "command":
+            return msgspec.to_builtins(masked_command(msgspec.convert(value, Command), masker))
+        if isinstance(value, list) and name.endswith((*SQL_FIELDS, "operator")):
+            return masked_value("fields", "sql", value, masker)
+        return masker.value(value) if isinstance(value, dict) else value
+
+    return {name: masked(name, value) for name, value in arguments.items()}
+
+
+def _masked_action(action: Action, masker: Masker) -> Action:
+    if isinstance(action, Command):
+        return masked_command(action, masker)
+    if isinstance(action, RunSql):
+        return replace(action, script=masked_script(action.script, masker))
+    return replace(action, queries=tuple(masked_script(query, masker) for query in action.queries))

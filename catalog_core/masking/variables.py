@@ -1,0 +1,103 @@
+"""Airflow's Variables. Each is kept as a fingerprint, with a note of where the run's own texts held its value."""
+
+import hmac
+import json
+import re
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from typing import Any, NamedTuple
+
+from catalog_core.content import canonical
+from catalog_core.masking.masker import MASK, Masker
+from catalog_core.masking.names import Grade, describes, grade_of, is_secret, looks_generated
+from catalog_core.model.records import Place, Setting
+
+_COMMON_KEY = "runchain"
+"""For values that do not look secret, so that a server can fingerprint one just as a worker does."""
+_MAX_PARTS = 200
+_MAX_SEARCHED = 100_000
+
+
+class Secrets(NamedTuple):
+    """As `Masker` takes them."""
+
+    known: frozenset[str] = frozenset()
+    inferred: frozenset[str] = frozenset()
+
+    def joined(self, other: "Secrets") -> "Secrets":
+        return Secrets(self.known | other.known, self.inferred | other.inferred)
+
+
+def fingerprint(key: str, hidden: list[str]) -> str:
+    """`<key id>:<HMAC>`. Two say something of each other only if their key ids are equal."""
+    texts = ("", repr(hidden))
+    return ":".join(hmac.digest(key.encode(), text.encode(errors="replace"), "sha256")[:12].hex() for text in texts)
+
+
+def secrets_of(name: str, value: Any, masker: Masker) -> Secrets:
+    """What is secret in a Variable, by its name or its value, and so is to be masked wherever it is copied."""
+    masker, parsed, hidden = masker.without_secrets(), _parsed(value), list[str]()
+    inferred = set(masker.secrets_in(parsed, name))
+    for key, text in _leaves(parsed, name):
+        if is_secret(text, grade_of(key)):
+            hidden.append(text)
+        elif looks_generated(text, 24) and not (text.islower() or describes(key)):
+            inferred.add(text)
+        else:
+            masker.recording(hidden, rows=False).text(text)
+    return Secrets(frozenset(hidden), frozenset(inferred - {MASK}))
+
+
+def variable_setting(
+    name: str, value: Any, masker: Masker, *, shown: Collection[str], key: str | None, texts: Mapping[Place, str]
+) -> Setting:
+    """`shown` are globs of names. `key` is the workers' token: with none, a secret gets no fingerprint."""
+    if value is None:
+        return Setting(None)
+    secret = any(secrets_of(name, value, masker))
+    if secret:
+        whole = fingerprint(key, [str(value)]) if key else None
+    else:
+        whole = fingerprint(_COMMON_KEY, [value if isinstance(value, str) else canonical(value).decode()])
+    parts = _parts(_parsed(value))
+    found_in = tuple(place for place, text in texts.items() if _holds_any(text[:_MAX_SEARCHED], parts))
+    kept = masker.value(value, name) if is_shown(name, shown) else MASK
+    return Setting(kept, whole, whole=True, secret=secret, found_in=found_in)
+
+
+def is_shown(name: str, shown: Collection[str]) -> bool:
+    return any(fnmatchcase(name, glob) for glob in shown)
+
+
+def _parsed(value: Any) -> Any:
+    """A task may fetch JSON as text, and decode it itself."""
+    if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
+        with suppress(ValueError, RecursionError):
+            if value.count("{") + value.count("[") < 200:
+                return json.loads(value)
+    return value
+
+
+def _leaves(value: Any, key: str) -> Iterator[tuple[str, str]]:
+    """Each string and number, with the nearest key above it."""
+    if isinstance(value, dict):
+        for inner, item in value.items():
+            yield from _leaves(item, inner)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _leaves(item, key)
+    elif isinstance(value, str) or (type(value) in (int, float) and grade_of(key) != Grade.CERTAIN):
+        yield key, str(value)
+
+
+def _parts(value: Any) -> list[str]:
+    """What a text may hold of a value: an item of a list, or a table without its schema."""
+    items = (item.strip(" \n'\"").casefold() for _, text in _leaves(value, "") for item in text.split(",", _MAX_PARTS))
+    parts = (part for item in items for part in (item, item.rpartition(".")[2]))
+    return [part for part in dict.fromkeys(parts) if len(part) >= 3 and part != MASK][:_MAX_PARTS]
+
+
+def _holds_any(text: str, parts: list[str]) -> bool:
+    folded = text.casefold()
+    return any(part in folded and re.search(rf"(?<![^\W_]){re.escape(part)}(?![^\W_])", folded) for part in parts)
