@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 
 import psutil
 
-from benchmarks import airflow_latency, http_ingest, ingest, lineage, memory, scale, sql, task_overhead
+from benchmarks import airflow_latency, http_ingest, ingest, lineage, masking, memory, scale, sql, task_overhead
 from benchmarks.results import Figure, as_markdown
 
 PARTS: dict[str, Callable[[float], Iterable[Figure]]] = {
@@ -19,6 +19,7 @@ PARTS: dict[str, Callable[[float], Iterable[Figure]]] = {
     "lineage": lineage.measure,
     "scale": scale.measure,
     "sql": sql.measure,
+    "masking": masking.measure,
     "tasks": task_overhead.measure,
     "airflow": airflow_latency.measure,
 }

@@ -12,6 +12,9 @@ from catalog_core.model.notices import Notice
 
 
 class KnownSecrets:
+    _fetched = Secrets()
+    """They last as long as the process, as Airflow's own do: `airflow dags test` runs many tasks in one."""
+
     def __init__(self, notices: list[Notice] | None = None) -> None:
         self._notices = notices
         self._secrets = Secrets()
@@ -21,7 +24,7 @@ class KnownSecrets:
     def masker(self) -> Masker:
         """Made anew each time, since a task keeps fetching secrets. If this fails, no text is sent."""
         fetched, sensitive_keys = compat.known_secrets()
-        known, inferred = self._secrets
+        known, inferred = self._secrets.joined(KnownSecrets._fetched)
         return Masker(fetched | known, sensitive_keys, inferred=inferred, notices=self._notices)
 
     def read_config(self, values: Any) -> None:
@@ -37,7 +40,7 @@ class KnownSecrets:
             for key in unread:
                 found = secrets_of(*new[key], masker)
                 # A connection's extras hold names too, under keys such as `token_table`.
-                self._add(found if key[0] == "variable" else Secrets(found.known))
+                KnownSecrets._fetched = self._fetched.joined(found if key[0] == "variable" else Secrets(found.known))
             self._read |= unread
 
     def suspect(self, texts: Iterable[str]) -> None:
@@ -49,4 +52,7 @@ class KnownSecrets:
 
 
 def _is_secret_variable(name: str, value: str) -> bool:
-    return name not in ("PWD", "OLDPWD") and grade_of(name) == Grade.CERTAIN and is_secret(value, Grade.CERTAIN)
+    """One of Airflow's Variables counts once it is fetched."""
+    if name in ("PWD", "OLDPWD") or name.startswith("AIRFLOW_VAR_"):
+        return False
+    return grade_of(name) == Grade.CERTAIN and is_secret(value, Grade.CERTAIN)

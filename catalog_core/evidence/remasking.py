@@ -2,15 +2,18 @@
 
 import hmac
 from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import reduce
 from typing import Any
 
 from msgspec.structs import replace
 
 from catalog_core.content import canonical
 from catalog_core.masking import MASK, Masker
+from catalog_core.masking.names import is_plain
 from catalog_core.masking.records import masked_report, masked_section, masked_value
 from catalog_core.masking.variables import Secrets, fingerprint, is_shown, secrets_of, variable_setting
 from catalog_core.model.records import Place, RunReport, Section, Setting, Statement
+from catalog_core.sources.event_masking import STAMP_FACET
 
 Config = Mapping[Section, Mapping[str, Setting]]
 Rekey = Callable[[str], str]
@@ -24,7 +27,7 @@ def rekeyed(key: bytes, made_by_worker: str) -> str:
     return ":".join(hmac.digest(key, part.encode(), "sha256")[:12].hex() for part in made_by_worker.split(":"))
 
 
-def secrets_in_config(config: Config) -> Secrets:
+def _secrets_in_config(config: Config) -> Secrets:
     """Those that are there in clear, and may have been copied into a run's other texts."""
     masker = Masker()
     values = [{key: one.value for key, one in config.get(section, {}).items()} for section in _OWN_VALUES]
@@ -32,6 +35,32 @@ def secrets_in_config(config: Config) -> Secrets:
     for name, variable in config.get("variables", {}).items():
         found = found.joined(secrets_of(name, variable.value, masker))
     return found
+
+
+class LearntSecrets:
+    """The secrets that runs' config has shown. Those that are not spelled like names count for all of their DAG."""
+
+    def __init__(self) -> None:
+        self._of_runs: dict[str, Secrets] = {}
+        self._of_dags: dict[str | None, Secrets] = {}
+
+    def learn(self, run_id: str, dag_id: str | None, config: Config) -> None:
+        if any(found := _secrets_in_config(config)):
+            self._of_runs[run_id] = found.joined(self._of_runs.get(run_id, Secrets()))
+            strong = Secrets(*(frozenset(text for text in texts if not is_plain(text)) for texts in found))
+            self._of_dags[dag_id] = strong.joined(self._of_dags.get(dag_id, Secrets()))
+
+    def of(self, dag_id: str | None, *run_ids: str) -> Secrets:
+        of_dag = self._of_dags.get(dag_id, Secrets()) if dag_id else Secrets()
+        return reduce(Secrets.joined, (self._of_runs.get(id, Secrets()) for id in run_ids), of_dag)
+
+
+def attempt_of(event: Any) -> str:
+    """The id that a worker stamped on an event, or nothing."""
+    try:
+        return str(event["run"]["facets"][STAMP_FACET]["attemptId"])
+    except (KeyError, TypeError):
+        return ""
 
 
 def texts_of(error: str | None, fields: Mapping[str, Setting], statements: Iterable[str]) -> dict[Place, str]:

@@ -2,15 +2,17 @@
 
 import re
 import threading
+from collections import deque
 from collections.abc import Callable, Collection, Iterator
-from functools import cache
+from functools import cache, reduce
 from itertools import groupby
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from catalog_core.content import Contents, canonical
-from catalog_core.evidence.remasking import Config, Remasking, secrets_in_config, texts_of
+from catalog_core.evidence.remasking import Config, LearntSecrets, Remasking, attempt_of, texts_of
 from catalog_core.lineage.design import DesignLineage
 from catalog_core.masking import Masker
 from catalog_core.masking.records import masked_arguments, masked_command, masked_error, masked_file, masked_script
@@ -18,7 +20,7 @@ from catalog_core.masking.variables import Secrets
 from catalog_core.model.notices import KINDS, Notice, notice
 from catalog_core.model.records import Command, Delivery, Design, Record, RunError, RunReport, Setting, SqlScript
 from catalog_core.runs.facts import RunFacts
-from catalog_core.sources.event_masking import STAMP_FACET, mask_event
+from catalog_core.sources.event_masking import mask_event
 from catalog_core.sources.event_temporaries import temporaries_in
 
 Json = dict[str, Any]
@@ -51,38 +53,38 @@ class Deliveries:
 
     def __init__(self, shown_variables: Collection[str]) -> None:
         self._shown = shown_variables
-        self._secrets: dict[str, Secrets] = {}
         self._lock = threading.Lock()
+        # Each with the DAGs of its attempts. Once the newer is full, the older is forgotten.
+        self._memories = deque([(LearntSecrets(), dict[str, str | None]())], maxlen=2)
 
     def masked(self, delivery: Delivery) -> Delivery:
         for report in delivery.records:
-            self._learn(report.run_id, secrets_in_config(report.config))
-        return msgspec.structs.replace(
+            self._learn(report)
+        return replace(
             delivery,
             records=[self._remasking(report.run_id).report(report) for report in delivery.records],
-            events=[self._event(event) for event in delivery.events],
+            events=[
+                mask_event(event, self._remasking(attempt_of(event)).masker, keep_other_facets=True)
+                for event in delivery.events
+            ],
             parsed=[
-                msgspec.structs.replace(dag, tasks={id: masked_arguments(a, Masker()) for id, a in dag.tasks.items()})
+                replace(dag, tasks={id: masked_arguments(own, Masker()) for id, own in dag.tasks.items()})
                 for dag in delivery.parsed
             ],
         )
 
-    def _learn(self, run_id: str, found: Secrets) -> None:
+    def _learn(self, report: RunReport) -> None:
         with self._lock:
-            if any(found):
-                self._secrets[run_id] = found.joined(self._secrets.pop(run_id, Secrets()))
-            if len(self._secrets) > _REMEMBERED_ATTEMPTS:
-                del self._secrets[next(iter(self._secrets))]
+            if len(self._memories[-1][1]) >= _REMEMBERED_ATTEMPTS:
+                self._memories.append((LearntSecrets(), {}))
+            secrets, dag_ids = self._memories[-1]
+            secrets.learn(report.run_id, report.job.dag_id, report.config)
+            dag_ids[report.run_id] = report.job.dag_id
 
     def _remasking(self, run_id: str) -> Remasking:
-        return Remasking(self._secrets.get(run_id, Secrets()), self._shown)
-
-    def _event(self, event: Json) -> Json:
-        try:
-            run_id = str(event["run"]["facets"][STAMP_FACET]["attemptId"])
-        except (KeyError, TypeError):
-            return event
-        return mask_event(event, self._remasking(run_id).masker, keep_other_facets=True)
+        with self._lock:
+            found = [secrets.of(dag_ids.get(run_id), run_id) for secrets, dag_ids in self._memories]
+        return Remasking(reduce(Secrets.joined, found), self._shown)
 
 
 def upgraded_record(document: bytes) -> Record:
@@ -181,13 +183,11 @@ def configs_in_facts(body: bytes, load: LoadJson) -> Iterator[tuple[str | None, 
         yield facts["job"].get("dag_id"), config
 
 
-def remasked_facts(
-    body: bytes, load: LoadJson, contents: Contents, remasking_of: Callable[[str | None], Remasking]
-) -> bytes:
+def remasked_facts(body: bytes, load: LoadJson, contents: Contents, remasking: Remasking) -> bytes:
     """What 0.1 concluded of a run, in the same form, with its texts masked by today's rules."""
     told = msgspec.json.decode(body)
-    for facts, (dag_id, config) in zip(told, configs_in_facts(body, load), strict=True):
-        _remask_facts(facts, config, load, contents, remasking_of(dag_id))
+    for facts, (_, config) in zip(told, configs_in_facts(body, load), strict=True):
+        _remask_facts(facts, config, load, contents, remasking)
     return canonical(told)
 
 

@@ -17,7 +17,7 @@ _ORACLE_LOGON = (
     rf"""\\?["']?[\w$#{{}}]{{1,128}}/(?:\\?")?{NOT_A_REFERENCE}(?!\$\w{{1,64}}@)"""
     r"""((?<=")[^"\n\\]{1,512}|(?![${])[^\s@;&|<>()'"`\\]{1,512})"""
 )
-ORACLE_CONNECT = rf"""\bconn(?:ect)?\ {{1,8}}{_ORACLE_LOGON}(?:\\?")?@"""
+ORACLE_CONNECT = rf"""\bconn(?:ect)?(?:\ {{1,8}}|\(){_ORACLE_LOGON}(?:\\?")?@"""
 TERADATA_LOGON = rf"""\.logon\ {{1,8}}[^\s,]{{1,256}}\ ?,\ ?{NOT_A_REFERENCE}(?![${{])([^\s;,]{{1,256}})"""
 _SPACE = r"(?:[ \t]|\\\n){1,32}"
 _READS_A_PASSWORD = r"(?:[\w/.-]{0,64}/)?(?:kinit\b|sudo\ (?-i:-S)\b|[^\n|;&]{1,256}\ --pass(?:word-stdin|phrase-fd))"
@@ -25,7 +25,7 @@ _READS_A_PASSWORD = r"(?:[\w/.-]{0,64}/)?(?:kinit\b|sudo\ (?-i:-S)\b|[^\n|;&]{1,
 _PASSWORD_OPTIONS: dict[tuple[str, ...], str] = {
     ("mysql", "mariadb"): "-p",  # After a space comes the database.
     ("beeline", "sshpass", "mongo", "docker login", "az login", "podman login", "twine", "cqlsh"): r"-p\ {0,8}",
-    ("sqlcmd", "bcp", "mosquitto"): r"-P\ {0,8}",
+    ("sqlcmd", "bcp", "mosquitto", "zip"): r"-P\ {0,8}",
     ("redis-cli",): r"-a\ {1,8}",
     ("ldapsearch", "ldapmodify", "vsql"): r"-w\ {1,8}",
     ("kinit",): r"<<<\ {0,8}",
@@ -57,7 +57,7 @@ RULES = (
         rf"""(?<![a-z])(?:{"|".join(_ORACLE_TOOLS)})\}}?"?{_SPACE}"""
         rf"(?:(?:-\w{{1,16}}|target){_SPACE}){{0,8}}(?:userid=)?{_ORACLE_LOGON}",
     ),
-    rule(("conn ", "connect "), ORACLE_CONNECT),
+    rule(("conn ", "connect ", "connect("), ORACLE_CONNECT),
     rule(("!connect",), BEELINE_CONNECT),
     rule((".logon",), TERADATA_LOGON),
     # Options that are kept in a variable name no program, but a password follows the user.

@@ -8,6 +8,7 @@ import re
 from typing import NamedTuple
 
 MAX_TOKENS = 120
+MAX_NESTING = 6
 
 _TOKEN = re.compile(
     r"""(?:[ \t\r]|\\\n){0,200}(?:\#[^\n]{0,500})?(?:
@@ -38,8 +39,8 @@ class Token(NamedTuple):
 Item = tuple[Token, ...]
 
 
-def items_at(text: str, at: int, *, in_brackets: bool) -> tuple[Item, ...]:
-    """What stands between commas, up to the bracket that closes or, outside brackets, the end of the line."""
+def items_at(text: str, at: int, *, in_brackets: bool, most: int = MAX_TOKENS) -> tuple[Item, ...]:
+    """The first `most` items between commas, up to the bracket that closes or, outside brackets, the line's end."""
     stack: list[tuple[str, int, list[list[Token]]]] = [("", at, [[]])]
 
     def close() -> None:
@@ -52,6 +53,8 @@ def items_at(text: str, at: int, *, in_brackets: bool) -> tuple[Item, ...]:
         group, at, items = match.lastgroup or "", match.end(), stack[-1][2]
         sign = match["sign"]
         if len(stack) == 1 and (sign in _CLOSING or (sign in ("\n", ";") and not in_brackets)):
+            break
+        if len(stack) > MAX_NESTING or (sign == "," and len(stack) == 1 and len(items) == most):
             break
         if sign in _OPENING:
             stack.append((sign, at - 1, [[]]))

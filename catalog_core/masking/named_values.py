@@ -18,10 +18,7 @@ _BARE = NOT_A_REFERENCE + (
     r"""|[&,)\]](?=[^\s"'&;,)\]}])(?![\w.-]{1,64}=|amp;)){1,4096})"""
 )
 _SCHEME = r"(?:(?:basic|bearer|token|digest|negotiate|ntlm|api-?key|key|oauth|ssws|bot|splunk|\w+key|aws4[\w-]+)\ +)"
-_CALL = re.compile(
-    r"""[A-Za-z_][\w.]*[(\[](?:[)"']|\Z)|[a-z]+(?:[_.][a-z]+)+[(\[]|Optional\["""
-    r"|(?:[a-z]+[_.])+(?:password|token|secret|key|pwd)\Z"
-)
+_CODE = r"""[A-Za-z_][\w.]*[(\[][)"']|[a-z]+(?:[_.][a-z]+)+[(\[]|Optional\[|[a-z_]+\.(?:password|token)\b"""
 _STARTS_LINE = r"(?:\A|\n|\\n)[ \t]*(?:-\ +|export\ +)?"
 _NAME_OF_ENTRY = r"""\b(?:name|key)\\?["']?\s?[:=>]\s?\\?["']?"""
 
@@ -33,14 +30,19 @@ def values_after(text: str, name: Name) -> Iterator[Suspect]:
         start, end = match.span(match.lastindex or 0)
         if name.text.lower().endswith(("authorization", "auth", "header")):
             start = scheme.end() if (scheme := compiled(_SCHEME).match(text, start)) else start
-        is_call = text[start - 1] not in "'\"" and _CALL.match(text, start, end)
+        # A stack trace quotes code, such as `password=read()` and `token=token`.
+        is_call = text[start - 1] not in "'\"" and (
+            compiled(_CODE).match(text, start, end + 1) or text[start:end] == name.text != "password"
+        )
         return [Suspect(start, end, kind, name.start)] if is_secret(text[start:end], grade) and not is_call else []
 
     yield from find(rf"{_END_OF_NAME}\s{{0,32}}(?:=>?|:=?)\s{{0,32}}{_QUOTED}")
     sign = text[name.end : name.end + 1]
     if sign == "=":
-        yield from find(f"={_BARE}")
+        yield from find(f"={_SCHEME}?{_BARE}" if "auth" in name.text.lower() else f"={_BARE}")
         yield from _in_braces(text, name)
+    elif sign == "%":
+        yield from find(r"%3D((?:(?!%26|%3B)[\w%.~+-]){1,4096})")
     elif sign == ":" and text[name.start - 2 : name.start] == "${":
         yield from find(r""":[-=]["']?([^}"'\n]{1,1024})""")
     elif sign == ":":
@@ -52,7 +54,7 @@ def values_after(text: str, name: Name) -> Iterator[Suspect]:
         if name.text.startswith("-") and (name.text.startswith("--") or name.grade == Grade.CERTAIN):
             yield from find(rf"(?:[ \t]|\\\n){{1,32}}(?![-=]){SHELL_VALUE}")
         elif follows(_STARTS_LINE, text, name.start):
-            yield from find(rf"[ \t]{{1,32}}=[ \t]{{0,32}}{_BARE}(?=[ \t]{{0,32}}(?:[\r\n#]|\Z))")
+            yield from find(rf"[ \t]{{1,32}}[=:][ \t]{{0,32}}{_BARE}(?=[ \t]{{0,32}}(?:[\r\n#]|\Z))")
         elif follows(r"\b(?:configure|variables|config)\ set\ |\blogin\ \S+\ ", text, name.start):
             yield from find(rf"\ {{1,8}}(?![-=]){SHELL_VALUE}")
         if name.grade == Grade.CERTAIN:
@@ -91,12 +93,11 @@ def _after_colon(text: str, name: Name) -> tuple[str, Kind, Grade]:
 
 def _in_braces(text: str, name: Name) -> Iterator[Suspect]:
     """ODBC's `PWD={a;b}`, unlike a field to fill in, such as `PWD={password}`."""
-    if match := compiled(r"=\{(?![{%]\s|\{)((?:[^}\n]|\}\}){1,1024})\}").match(text, name.end):
+    if match := compiled(r"=\{\{?(?![{%\s])((?:[^}\n]|\}\}(?![;\"'])){1,1024})\}").match(text, name.end):
         value = match[1]
-        field = re.fullmatch(r"""([A-Za-z_][\w.]*)(?:[(\[].*[)\]])?(?:![rs])?|\d{1,2}|["'].*""", value)
-        is_odbc = follows(r";\s?", text, name.start)
-        is_field = field and (
-            not field[1] or grade_of(value) or (is_plain(field[1]) and not (is_odbc and value.isalpha()))
-        )
-        if not is_field and value != "***" and (name.grade == Grade.CERTAIN or looks_generated(value)):
+        field = re.fullmatch(r"""([A-Za-z_][\w.]*)(?:[(\[].*[)\]])?(?:![rs]|\|.*)?|\d{1,2}|["'].*""", value)
+        if field and field[1] and field[1] == value:
+            is_doubtful = not grade_of(value) and "." not in value and follows(r";\s?", text, name.start)
+            field = None if is_doubtful or not is_plain(value) or re.search(r"\d\d", value) else field
+        if not field and value != "***" and (name.grade == Grade.CERTAIN or looks_generated(value)):
             yield Suspect(*match.span(1), "pattern", name.start)

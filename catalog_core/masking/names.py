@@ -66,8 +66,8 @@ _SECRET_ENDS = (
     "authorization",
     *(f"{kind}key" for kind in _KINDS_OF_KEY),
 )
-_SECRET_WORDS = _set("pass pw passw creds bearer jwt cookie")
-_LIKELY_WORDS = _set("auth webhook webhooks salt signature sas pat secrets cookies cred")
+_SECRET_WORDS = _set("pass pw passw creds bearer jwt cookie webhook")
+_LIKELY_WORDS = _set("auth webhooks salt signature sas pat secrets cookies cred")
 _OTHER_PASSES = _set("all band by check com final first high last low multi must next one over second single sur test")
 # What may follow a name without changing what it names, as in `DB_PASSWORD_PROD`.
 _QUALIFIERS = _set(
@@ -90,7 +90,7 @@ _PATH = re.compile(r"(?:[~.]{0,2}/[a-z_.][\w.-]*/[a-z\d_./-]*|[\w./:=~+*-]*[\w*]
 _NO_VALUES = _set("*** true false yes no none null nil ~ str string int bool bytes any required optional [redacted]")
 # A password may begin with any of these signs, so only a whole reference counts: `${pw}`, `$DB_PW`, `%s`, `<password>`.
 NOT_A_REFERENCE = (
-    r"""(?!\$[{(]|\{[{%]|\{[^}\n"]{0,200}[}\[(]|%\(|\*\*\*(?![^\s"'\\&;,)<])"""
+    r"""(?!\$[{(]|\{[{%]|\{[^}\n"]{0,200}[}\[(]|%\("""
     r"""|(?:\$\d|(?-i:\$[A-Z_]{1,64})|%s|%\w{1,64}%|<[\w -]{1,64}>)(?![^\s"'\\&;,)]))"""
 )
 _NO_REFERENCE = re.compile(NOT_A_REFERENCE)
@@ -107,11 +107,11 @@ def grade_of(name: str) -> Grade:
         return Grade.NONE if (last.removesuffix("pass") or before) in _OTHER_PASSES else Grade.CERTAIN
     if last.endswith(_SECRET_ENDS) or last in _SECRET_WORDS or (last == "key" and before in _KINDS_OF_KEY):
         return Grade.CERTAIN
-    if ".account.key." in name or words[-2:] == ["auth", "header"]:
+    if ".account.key." in name or words[-2:] == ["auth", "header"] or (before == "webhook" and last in ("url", "uri")):
         return Grade.CERTAIN
     if last == "key":
         return Grade.NONE if before in _KEYS_OF_DATA else Grade.LIKELY if before else Grade.FAINT
-    if last in _LIKELY_WORDS or (before == "webhook" and last in ("url", "uri", "endpoint", "path")):
+    if last in _LIKELY_WORDS or (before == "webhook" and last in ("endpoint", "path")):
         return Grade.LIKELY
     if last in _DESCRIPTIONS:
         return Grade.NONE
@@ -150,7 +150,7 @@ def is_path(value: str) -> bool:
     return "/" in value or value.endswith((".json", ".pem", ".key", ".txt", ".csv", ".yaml", ".yml", ".keytab"))
 
 
-def looks_generated(value: str, length: int = 12) -> bool:
+def looks_generated(value: str, length: int = 10) -> bool:
     """Whether letters and digits alternate in it as they do in no name."""
     if len(value) < length or not re.fullmatch(r"[\w+/=.~!#$%&*@^-]+", value) or is_plain(value) or is_path(value):
         return False

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
 from catalog_core.masking.expressions import Item, Token, items_at, keyword_of
-from catalog_core.masking.names import Grade, grade_of, is_plain, is_secret
+from catalog_core.masking.names import Grade, is_secret
 from catalog_core.masking.suspects import Name, Rule, Span, Suspect, compiled, follows
 
 # The standard tokenizer is far slower, and refuses a file that does not compile.
@@ -40,7 +40,7 @@ def literals_after(text: str, name: Name) -> Iterator[Span]:
             yield from _after_string(text, name)
     elif given := compiled(rf"{_ANNOTATION}[ \t]{{0,32}}(?:[:=!+]?=)(?![=>])").match(text, name.end):
         if not _unpacks(text, name):
-            yield from _value(items_at(text, given.end(), in_brackets=False)[0], name)
+            yield from _value(items_at(text, given.end(), in_brackets=False, most=1)[0], name)
     elif quote == "(" and re.search(r"(?:\A|\.)set_?\w+\Z|\.password\Z", name.text, re.IGNORECASE):
         items = items_at(text, name.end + 1, in_brackets=True)  # As in `set_password("…")`.
         if len(items) == 1 and name.grade == Grade.CERTAIN:
@@ -63,25 +63,20 @@ def _after_string(text: str, name: Name) -> Iterator[Span]:
     if given := compiled(r"\s{0,32}:|\][ \t]{0,32}[=!]?=").match(text, at):
         is_entry = given[0].endswith(":")
         if not (is_entry and follows(r"(?:[=!]=|\bin|\bcase)\s+.", text, name.start)):
-            yield from _value(items_at(text, given.end(), in_brackets=is_entry)[0], name)
+            yield from _value(items_at(text, given.end(), in_brackets=is_entry, most=1)[0], name)
     elif text.startswith(",", at):
-        first, *others = items_at(text, at + 1, in_brackets=True)
-        call = follows(r"(\w+)\(\s*(?:\w+\s?=\s?)?.", text, name.start, 120)
+        first, *others = items_at(text, at + 1, in_brackets=True, most=5)
+        call = follows(r"(\w+)\(\s*(?:\w+\s?=\s?|(?<=attr\()[\w.]+,\s*)?.", text, name.start, 120)
         is_pair = not others and follows(r"[(\[]\s*b?.", text, name.start)
         for item in (first, *others):
             if keyword_of(item) in _DEFAULTS:
                 yield from _value(item[2:], name)
-        if first and not keyword_of(first) and not first[0].text.startswith("-") and not grade_of(_name_in(first)):
+        if first and not keyword_of(first) and not first[0].text.startswith("-"):
             if name.text.startswith("-") or (call and _SETTERS.fullmatch(call[1].lower())):
                 yield from _value(first, name)
             elif is_pair or len(first) == 1:  # Or else it is a list of columns.
                 is_header = is_pair and re.search("-|authorization", name.text, re.IGNORECASE)
                 yield from _value(first, name if is_header else name._replace(grade=min(name.grade, Grade.LIKELY)))
-
-
-def _name_in(item: Item) -> str:
-    """The text of a lone string that could be a name, such as the next of a list of settings."""
-    return item[0].text if len(item) == 1 and re.fullmatch(r"\w+", item[0].text) and is_plain(item[0].text) else ""
 
 
 def _value(item: Item, name: Name) -> Iterator[Span]:
@@ -145,7 +140,9 @@ def _literal(string: Token, name: Name) -> Iterator[Span]:
     edges = [0, *(edge for field in fields for edge in field.span()), len(text)]
     for left, right in zip(edges[::2], edges[1::2], strict=True):
         part = text[left:right]
-        if is_secret(part, name.grade if re.fullmatch(r"[A-Za-z\d]{4,}", part) else min(name.grade, Grade.LIKELY)):
+        if is_secret(
+            part, name.grade if re.fullmatch(r"[A-Za-z\d][\w-]{2,}[A-Za-z\d]", part) else min(name.grade, Grade.LIKELY)
+        ):
             yield start + left, start + right
 
 
@@ -154,13 +151,16 @@ def _login(text: str, at: int) -> Iterator[Span]:
     opening = text.index("(", at)
     callee = follows(r"\b\w+", text, opening)
     function = callee[0].lower() if callee else ""
-    if (place := 1 if function.endswith("auth") else _LOGINS.get(function)) is not None:
+    if function == "connect":  # Drivers differ in where it goes.
+        for item in items_at(text, opening + 1, in_brackets=True, most=5)[1:]:
+            yield from _value(item, Name("password", at, opening, Grade.FAINT))
+    elif (place := 1 if function.endswith("auth") else _LOGINS.get(function)) is not None:
         items = items_at(text, opening + 1, in_brackets=True)
         if place < len(items) and not keyword_of(items[place]):
             yield from _value(items[place], Name("password", at, opening, Grade.CERTAIN))
 
 
-RULES = (Rule(tuple(f"{function}(" for function in _LOGINS), _login, "literal"),)
+RULES = (Rule(tuple(f"{function}(" for function in (*_LOGINS, "connect")), _login, "literal"),)
 
 
 def secrets_in_python(source: str, suspects: Sequence[Suspect]) -> Iterator[Span]:
@@ -177,7 +177,9 @@ def secrets_in_python(source: str, suspects: Sequence[Suspect]) -> Iterator[Span
             if is_own or (kind == "literal" and source[start:end].isdigit()):
                 yield start, end
         elif kind == "pattern":
-            is_field = source[start - 1] == "{" and "f" in source[max(0, text[0] - 2) : text[0]].lower()
+            is_field = (
+                source[start - 1] == "{" != source[start - 2] and "f" in source[max(0, text[0] - 2) : text[0]].lower()
+            )
             # What follows a name in code has been read by its syntax.
             if start > text[0] and text_at(clue) and not is_field:
                 # A private key may be written as one string to a line.

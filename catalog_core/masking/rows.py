@@ -1,6 +1,7 @@
 """Rows of data, as errors and bulk statements carry them. The one value that an error is about stays."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -21,7 +22,7 @@ RULES = (
     ),
     rule(("行包含",), r"行包含 ?\(([^\n]+(?=\))|[^\n]+)", "literal"),
     rule(("copy ",), r'copy \S{1,256}, line \d{1,20}: \\?"([^\n]+(?=")|[^\n]+)', "literal"),
-    rule(("parameters: $1",), rf"parameters: {_LINE}", "literal"),
+    rule(("parameters: $1",), rf"parameters: (?=\$1 = ){_LINE}", "literal"),
     rule(
         ("batch entry ",), r"batch entry \d{1,9} [^\n]{1,2000}?\bvalues ?\(([^\n]+(?=\) was aborted)|[^\n]+)", "literal"
     ),
@@ -31,7 +32,7 @@ RULES = (
     rule(("to use near '",), r"to use near '(?=[^\n]{0,100}\), ?\()([^\n]+(?=' at line)|[^\n]+)", "literal"),
     rule(("while processing ",), rf"while processing (?:row|writable) (?:\(tag=\d+\) )?{_LINE}", "literal"),  # Hive
     rule(("record parsing: ", "malformed csv record: "), rf"[\w ]{{1,32}}: {_LINE}", "literal"),  # Spark
-    rule(("original line: ",), rf"original line: {_LINE}", "literal"),  # DuckDB
+    rule(("original line: ", "row values: "), rf"[\w ]{{10,13}}: {_LINE}", "literal"),  # DuckDB and Snowflake
     rule((" columns, got ",), rf" columns, got \d{{1,9}}: {_LINE}", "literal"),  # Arrow
     rule(("raw_line", "raw line", "rejected_record"), rf"""[\w ]{{8,15}}["']?\ {{0,32}}[:=|]\ {_LINE}""", "literal"),
     rule(('"record":[',), r'"record":\[([^\n]+(?=\])|[^\n]+)', "literal"),  # DataX
@@ -39,7 +40,7 @@ RULES = (
 )
 
 _VALUES = re.compile(
-    r"""(?<![.\w])values(?:[\s"]|\\n){0,200}(?:--[^\n]{0,500}\s{1,200})?(?:row\s?)?\(""", re.IGNORECASE
+    r"""(?<![.\w])values?(?:[\s"]|\\n){0,200}(?:--[^\n]{0,500}\s{1,200})?(?:row\s?)?\(""", re.IGNORECASE
 )
 _BETWEEN = r"""(?:[\s"]|\\n|--[^\n]{0,500}\n|/\*[^*]{0,500}\*/){0,200}"""
 _NEXT_ROW = re.compile(rf"{_BETWEEN},{_BETWEEN}(?:row\s?)?\(", re.IGNORECASE)
@@ -65,7 +66,8 @@ class Rows(NamedTuple):
 
 def bulk_rows(text: str, *, shorten: bool) -> Rows:
     """The literals in each `VALUES` list of several rows. Calls and queries stay, since lineage rests on them."""
-    found, at = Rows([], []), 0 if "values" in text.lower() else len(text)
+    found, at = Rows([], []), 0 if "value" in text.lower() else len(text)
+    singles: dict[str, list[list[Span]]] = defaultdict(list)
     while opening := _VALUES.search(text, at):
         rows, count, at = Rows([], []), 0, opening.end()
         quote = _FIRST_QUOTE.match(text, at)
@@ -82,6 +84,10 @@ def bulk_rows(text: str, *, shorten: bool) -> Rows:
         if (count > FEW_ROWS and not is_laid_out) or (count > 1 and _is_written(text, opening.start())):
             found.literals.extend(rows.literals)
             found.surplus.extend(rows.surplus)
+        elif count == 1 and (insert := follows(r"\b(?:insert|replace)\s[^;]*", text, opening.start(), 400)):
+            singles[insert[0]].append(rows.literals)
+    # A dump has a statement for each row.
+    found.literals.extend(span for alike in singles.values() if len(alike) > 2 for row in alike for span in row)
     return found
 
 
@@ -112,6 +118,8 @@ def _is_data(literal: str) -> bool:
 
 def _is_written(text: str, at: int) -> bool:
     """Whether the rows go into a table."""
+    if compiled(r"value\b").match(text, at):  # MySQL's other spelling, and a function elsewhere.
+        return bool(follows(r"\binto\s+\S+\s*(?:\([^()]*\)\s*)?", text, at, 400))
     if not follows(r"(?:\(|\bfrom|\bjoin|\bunion(?:\s+all)?)(?:\s|--[^\n]*\n)*", text, at, 400):
         return bool(follows(r"[^\s;]\s*", text, at, 400))
     return bool(follows(r"\busing\s*\(\s*|\b(?:update|insert)\b(?:(?!\b(?:join|with|where)\b)[^;])*", text, at, 400))

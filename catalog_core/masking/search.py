@@ -15,7 +15,7 @@ from catalog_core.masking.expressions import items_at
 from catalog_core.masking.named_values import values_after
 from catalog_core.masking.names import NAME_CLUES, grade_of
 from catalog_core.masking.spellings import places_of
-from catalog_core.masking.suspects import Kind, Name, Rule, Span, Suspect, follows
+from catalog_core.masking.suspects import Kind, Name, Rule, Span, Suspect, compiled, follows
 
 MAX_CLUES = 20_000
 
@@ -94,7 +94,8 @@ def secrets_in_arguments(words: Sequence[str]) -> Iterator[tuple[int, int]]:
 
 def _in_listed_command(text: str, at: int) -> Iterator[Span]:
     """As Python writes one, and as `CalledProcessError` prints it."""
-    if opening := follows(r"""[\[(,]\s*(["'])[\w/.-]*""", text, at):
+    opening = follows(r"""[\[(,]\s*(["'])[\w/.-]*""", text, at)
+    if opening and compiled(r"""[^\]]{0,1000}?["'](?:-|\w+/)""").match(text, at):
         items = [item for item in items_at(text, opening.start(1), in_brackets=True) if item]
         strings = [item[0] if item[0].kind == "string" else None for item in items]
         for place, start in secrets_in_arguments([word.text if word else "$X" for word in strings]):

@@ -62,11 +62,13 @@ def _is_no_name(token: str) -> bool:
 
 def _grants_access(value: str) -> bool:
     """Unlike `?code=FR` and `?key=order_id`."""
-    return not is_path(value) and not (is_plain(value) and (len(value) < 10 or bool(re.search("[_./]", value))))
+    return not is_path(value) and not (
+        is_plain(value) and (len(value) < 8 or bool(re.search(r"[./]|\A[a-z]+_[a-z_]+\Z", value)))
+    )
 
 
 def _is_a_token(user: str) -> bool:
-    return len(user) >= 8 and not re.fullmatch(r"[a-z][a-z._-]{0,18}\d{0,4}(?:%40[\w.-]+)?", user)
+    return len(user) >= 8 and not re.fullmatch(r"[a-z][a-z._]{0,18}\d{0,4}(?:%40[\w.-]+)?", user)
 
 
 RULES = (
@@ -78,12 +80,13 @@ RULES = (
     rule(("://",), r"""://[^\s/:@"']{0,256}:(?![{$])([^\s/"']{1,512})@"""),
     # A password that holds a slash, unlike a port and a path.
     rule(("://",), r"""://[\w.%+-]{1,256}:(?![{$<%]|\d+[/?;,])([^\s"'@]{1,512}(?:@[^\s"'@/?]{0,256}(?=@))?)@"""),
-    rule(("://",), r"""://([\w.%+~=-]{1,512})(?::|:x-oauth-basic)?@""", before="https?", only=_is_a_token),
+    rule(("://",), r"""://([\w.%+~=!-]{1,512})@""", before="https?", only=_is_a_token),
+    rule(("://",), r"""://([\w.%+~=!-]{1,512}):(?:x-oauth-basic)?@""", before="https?"),
     rule(
         ("://",),
         r"""://([\w.%+~=-]{1,512}):[^\s/"'@]{1,512}@""",
         before="https?",
-        only=lambda u: looks_generated(u, 20),
+        only=looks_generated,
     ),
     _around("@tcp(", r"(?<![\w.-])[\w.-]{1,64}:(?![{$])([^\s\"']{1,128})@tcp\(", 200),  # Go's address of MySQL
     rule(("oracle:",), r"""oracle:\w{1,8}:[^\s/@"']{1,256}/(?![{$])([^\s'@]{1,512})@"""),

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from catalog_core.masking.command_lines import BEELINE_CONNECT, ORACLE_CONNECT, TERADATA_LOGON
 from catalog_core.masking.expressions import Item, items_at, keyword_of, strings_in
-from catalog_core.masking.names import NOT_A_REFERENCE, Grade, is_plain, is_secret, looks_generated
+from catalog_core.masking.names import NOT_A_REFERENCE, Grade, grade_of, is_plain, is_secret, looks_generated
 from catalog_core.masking.suspects import Name, Rule, Span, Suspect, compiled, follows, rule
 
 _Choice = Callable[[Sequence[Item], str], Sequence[Item]]
@@ -34,8 +34,8 @@ def _at(*places: int) -> _Choice:
     return lambda items, _: [items[place] for place in places if place < len(items)]
 
 
-def _after_data(items: Sequence[Item], _before: str) -> Sequence[Item]:
-    return items[1:]
+def _after_data(items: Sequence[Item], before: str) -> Sequence[Item]:
+    return items[:1] if re.search(r"aead\.\w*\Z", before) else items[1:]
 
 
 def _after_user(items: Sequence[Item], before: str) -> Sequence[Item]:
@@ -69,11 +69,14 @@ _SERVERS = ("mysql", "postgresql", "mongodb", "remote", "remotesecure", "materia
 _CALLS: dict[str, _Choice] = {
     **dict.fromkeys(_STORES, _after_key_id),
     **dict.fromkeys(_SERVERS, _after_user),
-    **dict.fromkeys(["encryptbypassphrase", "decryptbypassphrase", "crypt", "pwdencrypt", "old_password"], _at(0)),
+    **dict.fromkeys(
+        ["encryptbypassphrase", "decryptbypassphrase", "crypt", "pwdencrypt", "password", "old_password"], _at(0)
+    ),
     **dict.fromkeys(["hmac", "sp_addlogin"], _at(1)),
     **dict.fromkeys(["azureblobstorage", "sp_addlinkedsrvlogin"], _at(4)),
     "redis": lambda items, _: items[2:3] if len(items) < 5 and items[1:] and items[1][0].kind == "word" else items[4:5],
     "create_credential": _at(2),
+    "set_config": lambda items, _: items[1:2] if items and grade_of(items[0][0].text) == Grade.CERTAIN else (),
     "sp_password": _at(0, 1),
     "openrowset": _after_semicolons,
 }
@@ -115,7 +118,7 @@ def values_in_sql(sql: str, name: Name) -> Iterator[Suspect]:
         yield Suspect(*found.span(1), "sql_string", name.start)
     elif found := match(rf"{_GIVEN}(?:(\$\w{{0,16}}\$)(.{{1,4096}}?)\1|(0x[0-9a-f]{{16,4096}}))"):
         yield Suspect(*found.span(found.lastindex or 0), "literal", name.start)
-    elif found := match(rf'\s{{1,32}}\\?"{NOT_A_REFERENCE}([^"\n]{{0,4095}}[^"\n\\])\\?"'):
+    elif found := match(rf'`?\s{{1,32}}\\?"{NOT_A_REFERENCE}([^"\n]{{0,4095}}[^"\n\\])\\?"'):
         # After a column, it is an alias.
         if not follows(r"\bselect\b(?:(?!\b(?:options|from)\b)[^;])*", sql, name.start, 400):
             yield Suspect(*found.span(1), "literal", name.start)
@@ -151,7 +154,7 @@ RULES = (
         ("key",),
         rf"key\s{{0,8}}(?:=\s{{0,8}})?{_STRING}",
         "literal",
-        before=r"\b(?:encryption|master|secret|private|symmetric)\s+",
+        before=r"\b(?:encryption|master|secret|private|symmetric|pragma)\s+",
     ),
     rule(("key_source", "identity_value"), rf"\w{{1,16}}\s{{0,8}}=\s{{0,8}}{_STRING}", "literal"),
 )

@@ -41,11 +41,11 @@ def secrets_of(name: str, value: Any, masker: Masker) -> Secrets:
     inferred = set(masker.secrets_in(parsed, name))
     for key, text in _leaves(parsed, name):
         if is_secret(text, grade_of(key)):
-            hidden.append(text)
+            # An error gives the path of a webhook apart from its host.
+            hidden += [text, *re.findall(r"\Ahttps?://[^/]+/(.{12,})", text)]
         elif looks_generated(text, 24) and not (text.islower() or describes(key)):
             inferred.add(text)
-        else:
-            masker.recording(hidden, rows=False).text(text)
+        masker.recording(hidden, rows=False).text(text)
     return Secrets(frozenset(hidden), frozenset(inferred - {MASK}))
 
 

@@ -4,7 +4,7 @@ Evidence and designs are written again, and all that rests on them is derived ag
 removed, and its digest with it.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import partial
@@ -21,23 +21,21 @@ from catalog_core.evidence import version_1
 from catalog_core.evidence.deriving import DESIGN_FORMAT, records_in
 from catalog_core.evidence.packing import pack, unpack
 from catalog_core.evidence.reader import derive
-from catalog_core.evidence.remasking import Remasking, rekeyed, secrets_in_config
+from catalog_core.evidence.remasking import LearntSecrets, Remasking, attempt_of, rekeyed
 from catalog_core.ingest.applier import apply_all
 from catalog_core.ingest.intake import fingerprint_key
 from catalog_core.ingest.update import Update
 from catalog_core.masking import Masker
-from catalog_core.masking.names import is_plain
 from catalog_core.masking.records import masked_arguments, masked_design
-from catalog_core.masking.variables import Secrets
 from catalog_core.model.records import Design, JobReport, RunReport
 from catalog_core.sources.event_masking import mask_event
-from catalog_core.store import audit, contents, evidence, jobs, search_texts, sweeping, tables
+from catalog_core.store import audit, contents, evidence, fragments, jobs, search_texts, sweeping, tables
 from catalog_core.store.bulk import Row, chunks, insert_missing
 from catalog_core.store.database import Database
 from catalog_core.store.evidence import Evidence
 from catalog_core.store.scanning import pages
 from catalog_core.upkeep.purging import DryRunError
-from catalog_core.upkeep.rebuilding import RUNS_PER_STEP, rebuild_designs, rebuild_runs
+from catalog_core.upkeep.rebuilding import RUNS_PER_STEP, advance, rebuild_designs, rebuild_runs
 
 _FREE_TEXT_ASPECTS = ("description", "columns", "schema", "tags")
 
@@ -52,6 +50,8 @@ def rescan(database: Database, actor: str, shown: Collection[str], *, dry_run: b
         if changed:
             audit.record(connection, [audit.Event(None, actor, "purged", after=f"{sum(changed.values()):,} row(s)")])
     if not dry_run:
+        while advance(database):  # One is due after an upgrade.
+            pass
         database.compact(tables.metadata.tables)
     return Purged(dry_run=dry_run, rows=changed, rescan=True)
 
@@ -62,9 +62,7 @@ class _Rescan:
         self._shown = shown
         self._rekey = partial(rekeyed, fingerprint_key(connection))
         self._changed: Counter[str] = Counter()
-        self._of_runs: dict[str, Secrets] = {}
-        self._of_dags: dict[str | None, Secrets] = defaultdict(Secrets)
-        """What any of its runs knew, but for secrets that are spelled like names."""
+        self._secrets = LearntSecrets()
 
     def run(self) -> Counter[str]:
         """Count the rows of each table that held something to mask."""
@@ -91,11 +89,8 @@ class _Rescan:
         for id, _ in groupby(row.reported_id for row in self._rows(tables.evidence)):
             yield evidence.load(self._connection, [id])
 
-    def _remasking(self, dag_id: str | None, *run_ids: str | None) -> Remasking:
-        secrets = self._of_dags[dag_id] if dag_id else Secrets()
-        for run_id in run_ids:
-            secrets = secrets.joined(self._of_runs.get(run_id or "", Secrets()))
-        return Remasking(secrets, self._shown, self._rekey)
+    def _remasking(self, dag_id: str | None, *run_ids: str) -> Remasking:
+        return Remasking(self._secrets.of(dag_id, *run_ids), self._shown, self._rekey)
 
     def _learn(self, group: list[Evidence]) -> None:
         group = [one for one in group if one.format != "openlineage"]
@@ -107,10 +102,7 @@ class _Rescan:
                 report = msgspec.json.decode(unpack(one.body, one.format, load), type=RunReport)
                 told = [(report.job.dag_id, report.config)]
             for dag_id, config in told:
-                if any(found := secrets_in_config(config)):
-                    self._of_runs[one.reported_id] = found.joined(self._of_runs.get(one.reported_id, Secrets()))
-                    strong = Secrets(*(frozenset(text for text in texts if not is_plain(text)) for texts in found))
-                    self._of_dags[dag_id] = self._of_dags[dag_id].joined(strong)
+                self._secrets.learn(one.reported_id, dag_id, config)
 
     def _mask_evidence(self, group: list[Evidence]) -> bool:
         connection, new = self._connection, Contents()
@@ -118,8 +110,7 @@ class _Rescan:
         masked = []
         for one in group:
             if one.format == "facts/1":
-                remasking = partial(self._remasking_of_run, one.reported_id)
-                body = version_1.remasked_facts(one.body, load, new, remasking)
+                body = version_1.remasked_facts(one.body, load, new, self._remasking_of_run(one.reported_id))
             else:
                 body = pack(self._document(unpack(one.body, one.format, load), one.format), one.format, new)
             if msgspec.json.decode(body) == msgspec.json.decode(one.body):
@@ -133,27 +124,36 @@ class _Rescan:
             evidence.save(connection, masked)
         return masked != group
 
-    def _remasking_of_run(self, run_id: str, dag_id: str | None) -> Remasking:
-        return self._remasking(dag_id, run_id)
+    def _remasking_of_run(self, reported_id: str) -> Remasking:
+        """A query that an attempt ran is a run of its own, and holds copies of the attempt's secrets."""
+        ids = {row.run_id for row in fragments.list_reported_under(self._connection, [reported_id])}
+        query = sa.select(*tables.runs.c["dag_id", "head_id"]).where(tables.runs.c.run_id.in_(ids))
+        dag_id, head_id = self._connection.execute(query).first() or (None, "")
+        return self._remasking(dag_id, reported_id, head_id)
 
     def _document(self, document: bytes, format: Any) -> bytes:
-        """An event or a record. One that was set aside may be unreadable."""
-        records = []
-        with suppress(Exception):
-            records = records_in(document, format)
-        run = next((record for record in records if isinstance(record, RunReport)), None)
-        remasking = self._remasking(run.job.dag_id, run.run_id, *run.aliases) if run else self._remasking(None)
+        """An event or a record, masked."""
         if format == "openlineage":
-            return canonical(mask_event(msgspec.json.decode(document), remasking.masker, keep_other_facets=True))
-        if run:
-            return canonical(remasking.report(run))
-        if records and isinstance(job := records[0], JobReport) and job.design:
-            return canonical(replace(job, design=masked_design(job.design, self._remasking(job.job.dag_id).masker)))
-        return canonical(records[0]) if records else document
+            event = msgspec.json.decode(document)
+            remasking = self._remasking_of_run(id) if (id := attempt_of(event)) else self._remasking(None)
+            return canonical(mask_event(event, remasking.masker, keep_other_facets=True))
+        match records_in(document, format):
+            case [RunReport() as run]:
+                self._secrets.learn(run.run_id, run.job.dag_id, run.config)
+                return canonical(self._remasking(run.job.dag_id, run.run_id).report(run))
+            case [JobReport(design=Design() as design) as job]:
+                return canonical(replace(job, design=masked_design(design, self._remasking(job.job.dag_id).masker)))
+        return document
 
     def _inbox(self) -> None:
         for row in (row for row in self._rows(tables.inbox) if row.payload):
-            payload = self._document(row.payload, row.format)
+            try:
+                payload = self._document(row.payload, row.format)
+            except (msgspec.ValidationError, RecursionError):  # It was set aside, and cannot be read even now.
+                payload = canonical(Masker().value(msgspec.json.decode(row.payload)))
+                if payload != row.payload:
+                    self._update(tables.inbox, row, payload=payload)
+                continue
             if msgspec.json.decode(payload) != msgspec.json.decode(row.payload):
                 format = "record/2" if row.format == "record/1" else row.format
                 # Two entries may now be equal, and the old digest would let someone test a guess.

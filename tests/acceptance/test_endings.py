@@ -214,7 +214,7 @@ def test_pokes_and_a_deferral_are_one_attempt_with_the_earliest_start(airflow, e
 
 def test_a_worker_reports_variables_and_what_pandas_wrote(airflow, ended):
     run = wait_for("its ending", lambda: (run := settled_run(airflow, OWN, "loads", "success"))["statements"] and run)
-    assert run["config"]["variables"] == {"region": "east", "absent": None, "api_secret": "***"}
+    assert run["config"]["variables"] == {"region": "***", "absent": None, "api_secret": "***"}
     assert run["config"]["settings"]["run_type"] == "manual"
     assert [(write["name"], write["outcome"], write["rows"]) for write in run["writes"]] == [
         ("regions", "committed", 3)

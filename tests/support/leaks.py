@@ -49,6 +49,9 @@ PYTHON = [
     'headers = [("X-Api-Key", "<>")]',
     'headers = {"Authorization": "Token " + "<>"}',
     'acme_key = "<>"',
+    'dsn = f"UID={user};PWD={{<>}}"',
+    'cx_Oracle.connect("scott/<>@db")',
+    'ssh.connect(host, 22, "etl", "<>")',
     "# old password: <>",
     'sql = "ALTER USER etl IDENTIFIED BY <>"',
 ]
@@ -72,6 +75,7 @@ TEXT = [
     "Headers([(b'authorization', b'<>')])",
     "Cookie: a=1; session=<>",
     "Driver={ODBC Driver 18};Server=db;UID=etl;PWD={a;<>}};b};Encrypt=yes",
+    "next=%2Fa%3Fpassword%3D<>%26b",
     "Server=db;Pwd={<>}",
     "db:\n  password: <>\n  port: 1",
     "db:\n  password: two <> # note",
@@ -131,6 +135,8 @@ SQL = [
     "EXEC sp_addlinkedsrvlogin 'db', 'false', NULL, 'etl', '<>'",
     "EXEC master.dbo.sp_addlinkedsrvlogin @rmtsrvname = N'db', @rmtpassword = N'<>'",
     "EXECUTE 'ALTER ROLE etl PASSWORD ''<>'''",
+    "SELECT set_config('app.encryption_key', '<>', false)",
+    "PRAGMA key = '<>'",
     ".LOGON db/etl,<>",
 ]
 ROWS_IN_SQL = [
@@ -139,6 +145,7 @@ ROWS_IN_SQL = [
     "MERGE INTO people p USING (VALUES ('<>'), ('<>')) v (a) ON p.a = v.a WHEN MATCHED THEN DELETE",
     "UPDATE people SET a = v.a FROM (VALUES ('<>'), ('<>')) v (a)",
     "SELECT * FROM (VALUES " + "('<>'), " * 20 + "('<>')) v",
+    "INSERT INTO people VALUES ('<>');\n" * 3,
     "COPY people (a, b) FROM stdin;\n1\t<>\n\\.",
 ]
 ROWS_IN_ERRORS = [
