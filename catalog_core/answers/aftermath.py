@@ -10,7 +10,7 @@ from catalog_core.answers.models.graph import Impact
 from catalog_core.answers.models.runs import Affected, Aftermath
 from catalog_core.answers.runs import describe_runs
 from catalog_core.runs.facts import FAILED
-from catalog_core.store import datasets, history
+from catalog_core.store import datasets, history, runs
 from catalog_core.store.bulk import Row
 
 _STATUS: dict[str, Literal["blocked", "failed"]] = {
@@ -26,9 +26,7 @@ def aftermath_of(view: View, row: Row, unwritten: Collection[UUID], impact: Impa
         return Aftermath()
     blocked = list(describe_runs(view, _blocked_by(view, row)).values()) if row.task_id else []
     written = by_name(datasets.load(view.connection, unwritten).values())
-    missing = [
-        d.guid for d in written if not d.temporary and not (d.last_written_at and d.last_written_at >= row.began)
-    ]
+    missing = [d.guid for d in written if not d.temporary and not _is_made_good(view, row, d)]
     if not missing:
         return Aftermath(blocked_tasks=blocked)
     latest = history.list_latest(view.connection, (job.guid for job in impact.jobs))
@@ -39,6 +37,16 @@ def aftermath_of(view: View, row: Row, unwritten: Collection[UUID], impact: Impa
         for run in [since.get(job.guid)]
     ]
     return Aftermath(stale_datasets=missing + [d.guid for d in impact.datasets], jobs=jobs, blocked_tasks=blocked)
+
+
+def _is_made_good(view: View, run: Row, dataset: Row) -> bool:
+    if not (dataset.last_written_at and dataset.last_written_at >= run.began):
+        return False
+    own = (runs.effect_of(w) for w in runs.list_writes(view.connection, [run.run_id]) if w.guid == dataset.guid)
+    if (damage := next((effect for effect in own if effect.is_damaging), None)) is None:
+        return True
+    later = history.writes_after(view.connection, [dataset.guid], run.began)
+    return any(runs.effect_of(write).makes_up_for(damage) for write in later)
 
 
 def _blocked_by(view: View, row: Row) -> list[Row]:

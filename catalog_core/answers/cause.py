@@ -50,6 +50,7 @@ def cause_of(
             producer=suspect(run_input.write.head_id) if run_input.write else None,
             write=runs.effect_of(run_input.write) if run_input.write else None,
             failed_writes=[(suspect(writer.run_id), effect) for writer, effect in run_input.failed if is_news(writer)],
+            is_empty=upstream.is_empty(run_input),
             is_newly_empty=upstream.is_empty(run_input) and run_input.dataset.guid not in usually_empty,
             is_stale=upstream.is_stale(run_input, row, baseline),
         )

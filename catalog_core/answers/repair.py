@@ -122,7 +122,8 @@ def _rewrites(later: Row, write: Row, writer: Row) -> bool:
     """A write that was left unfinished mends nothing: those who read after it are no better off."""
     new, old = runs.effect_of(later), runs.effect_of(write)
     is_unfinished = new.is_damaging and (later.broke_off or old.is_damaging)
-    return not is_unfinished and (new.may_replace(old) or (_is_retry(later, writer) and new.may_cover(old)))
+    may_replace = new.may_replace(old, by_same_job=later.job_guid == writer.job_guid)
+    return not is_unfinished and (may_replace or (_is_retry(later, writer) and new.may_cover(old)))
 
 
 def _surely_rewrites(later: Row, write: Row, writer: Row) -> bool:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import islice
 from operator import attrgetter
 from uuid import UUID
 
@@ -17,6 +18,8 @@ from catalog_core.runs.writes import WriteEffect, combined
 from catalog_core.store import datasets, edges, history, runs
 from catalog_core.store.bulk import Row
 from catalog_core.store.edges import EdgeFilter
+
+_WRITES_LOOKED_BACK = 10
 
 
 @dataclass(frozen=True)
@@ -68,8 +71,9 @@ class _Inputs:
     def run_input(self, run: Row, row: Row) -> RunInput:
         partitions = self._partitions[run.run_id]
         same_data, partition = self._around.same_data(row.guid), common(partitions.get(row.guid, ()))
-        writes, family = self._writes_before(same_data, run.began), self._families[run.run_id]
-        write = next((w for w in writes if w.run_id not in family and overlap(w.partition, partition)), None)
+        family = self._families[run.run_id]
+        before = self._writes_before(same_data, run.began)
+        write = _deciding(w for w in before if w.run_id not in family and overlap(w.partition, partition))
         others = (job.guid for job in self._writers[row.guid] if job.guid not in (run.job_guid, NOWHERE))
         latest = filter(None, (self._last_runs.get((job, run.began)) for job in others))
         tried = [attempt for last in latest for attempt in self._with_siblings(last, run.began)]
@@ -78,9 +82,9 @@ class _Inputs:
         # Its job may have run again since, and written nothing.
         if write and runs.effect_of(write).is_damaging and all(other.run_id != write.head_id for other in ended):
             ended += [head for head in runs.load(self._connection, [write.head_id]).values() if head not in busy]
-        suspects = (o for o in ended if has_failed(o) and o.job_guid != run.job_guid and not _is_made_good(o, write))
-        effects = ((other, self._effects_of(other, same_data)) for other in suspects)
-        failed = [failure for other, own in effects if (failure := _failed_write(other, own, partition))]
+        suspects = (other for other in ended if has_failed(other) and other.job_guid != run.job_guid)
+        failures = (_failed_write(other, self._effects_of(other, same_data), partition) for other in suspects)
+        failed = [failure for failure in failures if failure and not _is_made_good(*failure, write)]
         return RunInput(row, same_data, row.guid in partitions, partition, write, failed, bool(busy))
 
     def _read_partitions(self) -> dict[str, dict[UUID, list[str | None]]]:
@@ -118,10 +122,26 @@ class _Inputs:
         return [runs.effect_of(write) for write in writes if write.guid in same_data]
 
 
-def _is_made_good(writer: Row, last: Row | None) -> bool:
+def _deciding(writes: Iterator[Row]) -> Row | None:
+    """The newest, unless it only changed or deleted rows of a table that an earlier run had left empty or partial."""
+    last = next(writes, None)
+    if last is None or runs.effect_of(last).may_bring_rows or runs.effect_of(last).is_damaging:
+        return last
+    for earlier in islice(writes, _WRITES_LOOKED_BACK):
+        if (effect := runs.effect_of(earlier)).is_damaging:
+            return earlier
+        if effect.may_bring_rows:
+            break
+    return last
+
+
+def _is_made_good(writer: Row, failed: WriteEffect | None, last: Row | None) -> bool:
     """Another run has written the dataset since. One index of a mapped task does not make up for another."""
     is_sibling = last and (last.job_guid, last.root_id) == (writer.job_guid, writer.root_id)
-    return bool(last and not is_sibling and last.at > (writer.ended_at or writer.began))
+    if last is None or is_sibling or last.at <= (writer.ended_at or writer.began):
+        return False
+    effect = runs.effect_of(last)
+    return effect.is_damaging or effect.makes_up_for(failed)
 
 
 def _failed_write(

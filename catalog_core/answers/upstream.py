@@ -20,6 +20,10 @@ MAX_RUNS = 100
 _USUAL_WRITES = 10
 
 
+def _follows(writer: Row, write: Row) -> bool:
+    return bool(writer.root_id == write.root_id and writer.job_guid != write.job_guid and writer.began >= write.at)
+
+
 class Upstream:
     """Rows are given whatever their DAG: it is for the caller to hold back those that may not be seen."""
 
@@ -108,6 +112,9 @@ class Upstream:
         effects = [effect for _, effect in run_input.failed if effect]
         if (last := run_input.write) is not None:
             effects.append(runs.effect_of(last))
+            # A task that only cleared it may have filled it unseen, but not if another was to do that next.
+            if last.leaves == "cleared" and any(_follows(writer, last) for writer, _ in run_input.failed):
+                return contains(last.partition, run_input.partition)
         # One partition that was cleared does not empty a table that is read whole.
         if any(effect.leaves == "empty" and contains(effect.partition, run_input.partition) for effect in effects):
             return True

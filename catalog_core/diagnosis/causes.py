@@ -52,7 +52,9 @@ class InputFound:
     """The producer's."""
     failed_writes: Sequence[tuple[Suspect, WriteEffect | None]]
     """The runs that should have written it and broke off, each with what it did to it."""
+    is_empty: bool
     is_newly_empty: bool
+    """It was not empty for the last success."""
     is_stale: bool
 
 
@@ -98,15 +100,19 @@ def _inputs_left_broken(failure: Failure) -> Iterator[Cause]:
     for item in failure.inputs:
         for writer, write in item.failed_writes:
             if write and write.leaves == "empty":
-                summary = notice("left_empty", dataset=item.path, run=writer.label)
+                summary = notice("left_empty", dataset=_part(item, write), run=writer.label)
             elif write and write.leaves == "partial" and write.held:
                 code = "left_empty_or_partial" if write.mode == "overwrite" else "left_partial"
-                summary = notice(code, dataset=item.path, run=writer.label)
-            elif item.write and item.write.leaves == "empty":
-                summary = notice("never_refilled", dataset=item.path, run=writer.label)
+                summary = notice(code, dataset=_part(item, write), run=writer.label)
+            elif item.write and item.is_empty and item.write.leaves != "whole":
+                summary = notice("never_refilled", dataset=_part(item, item.write), run=writer.label)
             else:
                 continue
             yield Cause("upstream_failure", summary, writer)
+
+
+def _part(item: InputFound, write: WriteEffect) -> str:
+    return f"{item.path} ({write.partition})" if write.partition else item.path
 
 
 def _failures_upstream(failure: Failure) -> Iterator[Cause]:

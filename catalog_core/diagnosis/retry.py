@@ -16,20 +16,6 @@ Verdict = Literal["safe", "unsafe", "unknown"]
 NameOf = Callable[[RunFacts, DatasetRef], Hashable]
 """Gives one value for all the spellings of a name."""
 
-SQL_ONLY_OPERATORS = frozenset(
-    f"airflow.providers.common.sql.operators.sql.{name}"
-    for name in (
-        "BranchSQLOperator",
-        "SQLCheckOperator",
-        "SQLColumnCheckOperator",
-        "SQLExecuteQueryOperator",
-        "SQLIntervalCheckOperator",
-        "SQLTableCheckOperator",
-        "SQLThresholdCheckOperator",
-        "SQLValueCheckOperator",
-    )
-)
-"""A subclass may do anything, and so is not among them."""
 _DONE = {
     "append": notice("did_append"),
     "delete": notice("did_delete"),
@@ -136,7 +122,7 @@ def judge(tries: Sequence[RunFacts], name_of: NameOf) -> tuple[Verdict, list[Not
     started = [one for one in judged if not (one.facts.attempt and one.facts.attempt.try_number == 0)]
     if not started:
         return "unknown", [notice("nothing_to_repeat")]
-    if any(one.facts.operator not in SQL_ONLY_OPERATORS for one in started):
+    if any(not one.facts.runs_only_sql for one in started):
         return "unknown", [_why_opaque(last), *dict.fromkeys(_seen(started))]
     texts = {entry.sql for entry in last.ledger}
     doubts = [*_missing_tries(tries), *(doubt for one in started for doubt in one.doubts(texts))]
@@ -147,7 +133,7 @@ def judge(tries: Sequence[RunFacts], name_of: NameOf) -> tuple[Verdict, list[Not
 
 
 def _why_opaque(last: RunFacts) -> Notice:
-    if last.operator and last.operator not in SQL_ONLY_OPERATORS:
+    if last.operator and not last.runs_only_sql:
         return notice("opaque_operator", operator=last.operator.rpartition(".")[2].lstrip("_"))
     return notice("not_recorded")
 

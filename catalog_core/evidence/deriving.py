@@ -159,13 +159,13 @@ class Derived:
             report = replace(report, actions=actions, notices=report.notices + notices)
         facts = facts_of(report, environment, self.contents)
         self._add_facts(report.run_id, facts)
-        for definition in _definitions(facts):
-            self._add_dataset(definition, environment)
         for used in ((report.job.namespace, target) for target in report.targets):
             self.targets[used] = max(report.observed_at, self.targets.get(used, report.observed_at))
         return facts
 
     def _add_facts(self, reported_id: str, facts: RunFacts) -> None:
+        for definition in _definitions(facts):
+            self._add_dataset(definition, facts.environment)
         key = fragment_key(reported_id, facts)
         self.fragments[key] = merge(self.fragments[key], facts) if key in self.fragments else facts
 

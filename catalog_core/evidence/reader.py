@@ -3,16 +3,19 @@
 What other rules derived may have another shape. Until the rebuild reaches it, it is derived again each time it is read.
 """
 
+import logging
 from collections.abc import Collection, Iterable, Sequence
 from functools import reduce
 from typing import Any
 
 import msgspec
 import sqlalchemy as sa
+from msgspec.structs import asdict
 
 from catalog_core.content import Contents
 from catalog_core.evidence.deriving import Derived, read_stored_design
 from catalog_core.lineage.design import DesignLineage
+from catalog_core.model.notices import notice
 from catalog_core.model.rules import RULES_VERSION
 from catalog_core.runs.facts import RunFacts
 from catalog_core.runs.joining import FragmentKey
@@ -21,9 +24,11 @@ from catalog_core.store import contents, evidence, fragments
 from catalog_core.store.bulk import Row
 from catalog_core.store.evidence import Evidence
 
+log = logging.getLogger(__name__)
 
-def derive(connection: sa.Connection, stored: Collection[Evidence]) -> Derived:
-    derived, named = Derived(), contents.load_named(connection, [one.body for one in stored])
+
+def derive(connection: sa.Connection, stored: Collection[Evidence], into: Derived | None = None) -> Derived:
+    derived, named = into or Derived(), contents.load_named(connection, [one.body for one in stored])
     for one in stored:
         derived.add_evidence(one, named.__getitem__)
     return derived
@@ -37,12 +42,14 @@ class Reader:
         """What was derived here, and so may not be stored."""
         self._connection = connection
         self._values: dict[str, Any] = {}
+        self._derived: dict[FragmentKey, RunFacts] = {}
+        self._derived_ids: set[str] = set()
 
     def facts(self, run_ids: Iterable[str]) -> dict[str, RunFacts]:
         """All that is known of each run."""
         rows = fragments.list_of_runs(self._connection, run_ids)
         parts: dict[str, list[RunFacts]] = {}
-        for row, found in zip(rows, self.facts_in(rows), strict=True):
+        for row, found in zip(rows, self._facts_or_headings(rows), strict=True):
             parts.setdefault(row.run_id, []).extend(found.values())
         return {run_id: reduce(merge, facts) for run_id, facts in parts.items()}
 
@@ -52,12 +59,27 @@ class Reader:
     def facts_in(self, rows: Sequence[Row]) -> list[dict[FragmentKey, RunFacts]]:
         current = list(map(fragments.facts_in, rows))
         outdated = {fragments.reported_id(row) for row, found in zip(rows, current, strict=True) if found is None}
-        derived = derive(self._connection, evidence.load(self._connection, outdated))
+        derived = derive(self._connection, evidence.load(self._connection, outdated - self._derived_ids))
         self.unsaved |= derived.contents
+        self._derived |= derived.fragments
+        self._derived_ids |= outdated
         return [
-            found or {key: derived.fragments[key] for key in fragments.headings_in(row)}
+            found or {key: self._derived[key] for key in fragments.headings_in(row)}
             for row, found in zip(rows, current, strict=True)
         ]
+
+    def _facts_or_headings(self, rows: Sequence[Row]) -> list[dict[FragmentKey, RunFacts]]:
+        """A run that today's rules cannot derive must not cost the answers about its neighbours."""
+        try:
+            return self.facts_in(rows)
+        except sa.exc.SQLAlchemyError:
+            raise
+        except Exception:
+            if len(rows) > 1:
+                return [found for row in rows for found in self._facts_or_headings([row])]
+            log.exception("Runchain cannot derive the run %s from its evidence", rows[0].run_id)
+            unknown: dict[str, Any] = {"reporters": (), "notices": (notice("underivable"),)}
+            return [{key: RunFacts(**asdict(one), **unknown) for key, one in fragments.headings_in(rows[0]).items()}]
 
     def designs(self, versions: Collection[Row]) -> dict[str, DesignLineage]:
         """By the digest of each version."""

@@ -24,7 +24,6 @@ _TRANSFER = re.compile(r"-- (Airflow|DataX|hdfs): (append|overwrite|upsert|delet
 _TRANSACTIONS = {"at_end": "abandoned", "each_statement": "autocommitted", "rolled_back": "rolled_back"}
 # For each outcome, what must have been seen.
 _SEEN = {"committed": "committed", "presumed": "returned", "not_written": "rolled_back", "unknown": "unknown"}
-_SQL_OPERATORS = "airflow.providers.common.sql.operators.sql."
 _LONGEST_SENTENCE = 2_000
 
 
@@ -68,7 +67,7 @@ def _record(record: Json) -> Json:
     return record | {
         "reporter": record.get("witness"),
         "state": None if record.get("witness") == "log" else record.get("state"),
-        "reason": old.learnt and _notice(old.learnt),
+        "reason": _notice(old.learnt) if old.learnt else None,
         "notices": _notices(old.gaps),
         "operations": [*(one for numbered in enumerate(old.calls) for one in _operations(*numbered)), *logged],
         "design": old.design and old.design | {"notices": _notices(msgspec.convert(old.design, _Changed).gaps)},
@@ -83,9 +82,13 @@ def _operations(session: int, call: _Call) -> Iterator[Json]:
     shared = {"target": call.target, "started_at": call.started_at, "ended_at": call.ended_at}
     for statement in call.statements:
         operation = statement | shared | {"does": "statement", "session": session, "transaction": transaction}
-        if call.commits == "in_batches" and (rows := _INSERTED_ROWS.fullmatch(str(statement.get("sql")))):
-            operation |= {"does": "load", "table": rows[2], "mode": "append" if rows[1] == "INSERT" else "upsert"}
-        yield operation
+        yield _undisguised(operation) if len(call.statements) == 1 else operation
+
+
+def _undisguised(statement: Json) -> Json:
+    if rows := _INSERTED_ROWS.fullmatch(str(statement.get("sql"))):
+        return statement | {"does": "load", "table": rows[2], "mode": "append" if rows[1] == "INSERT" else "upsert"}
+    return statement
 
 
 def upgraded_facts(reported_id: str, body: bytes, load: LoadJson) -> Iterator[tuple[RunFacts, RunReport]]:
@@ -105,8 +108,7 @@ def upgraded_facts(reported_id: str, body: bytes, load: LoadJson) -> Iterator[tu
         old["reporters"] = old["witnesses"]
         facts = msgspec.convert(old | {"notices": _notices(old.get("gaps", ())), "sql": None, "loads": ()}, RunFacts)
         # A SQL operator succeeds only if its hook's call returns.
-        returned = facts.ran_to_success and (facts.operator or "").startswith(_SQL_OPERATORS)
-        statements = (_statement(entry, text_of(entry["sql"]), returned=returned) for entry in watched)
+        statements = _statements(watched, text_of, returned=facts.ran_to_success and facts.runs_only_sql)
         report = {
             **{name: old.get(name) for name in ("collector", "job", "attempt", "started_at")},
             **{name: old.get(name, ()) for name in ("inputs", "outputs")},
@@ -122,11 +124,13 @@ def upgraded_facts(reported_id: str, body: bytes, load: LoadJson) -> Iterator[tu
         yield facts, msgspec.convert(report, RunReport)
 
 
-def _statement(entry: Json, text: str, *, returned: bool) -> Json:
-    outcome = (
-        "presumed" if returned and (entry["outcome"], entry["status"]) == ("unknown", "done") else entry["outcome"]
-    )
-    return entry | {"does": "statement", "sql": text, "transaction": _SEEN[outcome]}
+def _statements(watched: list[Json], text_of: Callable[[str], str], *, returned: bool) -> Iterator[Json]:
+    for _, group in groupby(watched, key=lambda entry: entry["started_at"]):
+        for entry in (session := list(group)):
+            is_unproved = (entry["outcome"], entry["status"]) == ("unknown", "done")
+            seen = _SEEN["presumed" if returned and is_unproved else entry["outcome"]]
+            statement = entry | {"does": "statement", "sql": text_of(entry["sql"]), "transaction": seen}
+            yield _undisguised(statement) if len(session) == 1 else statement
 
 
 def _actions(intent: list[Json], text_of: Callable[[str], str]) -> Iterator[Json]:
@@ -192,7 +196,7 @@ def _notices(sentences: Any) -> list[Json]:
 
 
 def _notice(sentence: str) -> Json:
-    """A sentence that no notice says any more is kept as it is."""
+    """A sentence that no notice says any more is kept as it is, and doubts what a task wrote."""
     matches = ((code, pattern.fullmatch(sentence[:_LONGEST_SENTENCE])) for code, pattern in _sentences())
     found = next((Notice(code, match.groupdict()) for code, match in matches if match), None)
     return dict(msgspec.to_builtins(found or notice("sentence", text=sentence)))

@@ -34,6 +34,22 @@ T = TypeVar("T")
 MOST_TRUSTED_FIRST: tuple[Reporter, ...] = ("airflow", "log", "worker", "event")
 """A log never gives an ending, and gives an error only where the worker has no more than an exit code."""
 FAILED: tuple[RunState, ...] = ("failed", "aborted", "upstream_failed")
+_SQL_ONLY_OPERATORS = frozenset(
+    f"airflow.providers.common.sql.operators.sql.{name}"
+    for name in (
+        "BranchSQLOperator",
+        "SQLCheckOperator",
+        "SQLColumnCheckOperator",
+        "SQLExecuteQueryOperator",
+        "SQLIntervalCheckOperator",
+        "SQLTableCheckOperator",
+        "SQLThresholdCheckOperator",
+        "SQLValueCheckOperator",
+    )
+)
+"""A subclass may do anything, and so is not among them."""
+# The ways in which a task that has not ended is stopped, and yet does not count as failed.
+_STOPPED = ("marked_success", "marked_skipped", "dag_run_marked_success", "dag_run_marked_failed", "dag_run_timed_out")
 _ENGINE_OPERATOR = re.compile("bash|ssh|hive|spark|livy|datax|trino|presto", re.IGNORECASE)
 
 
@@ -157,10 +173,20 @@ class RunFacts(Value, frozen=True):
         """It failed or was stopped, whatever a person has marked it as since."""
         if any(ending.value.state in ("failed", "aborted") for ending in self.endings.values()):
             return True
-        return self.ending.reason is not None and "worker" in self.reporters and "worker" not in self.endings
+        reason = self.ending.reason
+        return (
+            reason is not None
+            and reason.code in _STOPPED
+            and "worker" in self.reporters
+            and "worker" not in self.endings
+        )
 
     def doubts(self, conclusion: Conclusion) -> list[Notice]:
         return doubting(conclusion, self.notices)
+
+    @property
+    def runs_only_sql(self) -> bool:
+        return self.operator in _SQL_ONLY_OPERATORS
 
     @property
     def uses_engine(self) -> bool:

@@ -26,7 +26,7 @@ _OPEN_SQLITE_TRANSACTION = ("INSERT", "UPDATE", "DELETE", "REPLACE")
 class LedgerEntry(Value, frozen=True):
     started_at: datetime
     position: int
-    """Orders those that began together."""
+    """Its place in its session."""
     ended_at: datetime
     target: SqlTarget
     status: StatementStatus
@@ -47,8 +47,8 @@ class LedgerEntry(Value, frozen=True):
 
 
 def ledger_of(operations: Iterable[Statement | BulkLoad], contents: Contents) -> Iterator[LedgerEntry]:
-    for _, session in groupby(enumerate(operations), key=lambda placed: (placed[1].session, placed[1].started_at)):
-        placed = list(session)
+    for _, session in groupby(operations, key=lambda operation: (operation.session, operation.started_at)):
+        placed = list(enumerate(session))
         yield from _statements([(position, one) for position, one in placed if isinstance(one, Statement)], contents)
         yield from (_load(position, one) for position, one in placed if isinstance(one, BulkLoad))
 

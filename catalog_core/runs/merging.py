@@ -14,7 +14,7 @@ from msgspec.structs import astuple, fields, replace
 from catalog_core.content import canonical
 from catalog_core.model.records import DatasetRef
 from catalog_core.runs.facts import Dated, Ending, RowCount, RunFacts
-from catalog_core.runs.ledger import LedgerEntry
+from catalog_core.runs.ledger import STRONGEST_FIRST, LedgerEntry
 
 T = TypeVar("T")
 K = TypeVar("K")
@@ -77,7 +77,10 @@ def _latest_schemas(
 
 
 def _as_run(a: Iterable[LedgerEntry], b: Iterable[LedgerEntry]) -> tuple[LedgerEntry, ...]:
-    return tuple(sorted(_union(a, b), key=lambda entry: (entry.started_at, entry.position)))
+    """An operation that is told twice, as by a worker and by what an earlier release made of it, counts once."""
+    surest_last = sorted({*a, *b}, key=lambda entry: (-STRONGEST_FIRST.index(entry.outcome), canonical(entry)))
+    once = {(e.started_at, e.position, e.ended_at, e.target, e.sql or e.steps, e.status): e for e in surest_last}
+    return tuple(sorted(once.values(), key=lambda entry: (entry.started_at, entry.position, canonical(entry))))
 
 
 _Rule = Callable[[Any, Any], Any]

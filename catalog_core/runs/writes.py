@@ -22,10 +22,12 @@ from catalog_core.runs.ledger import HELD, STRONGEST_FIRST, LedgerEntry, Outcome
 
 WriteMode = Literal["append", "overwrite", "upsert", "update", "delete", "ddl"]
 """`overwrite` takes the place of all the rows of a table or partition. `ddl` only renames or drops it."""
-Leaves = Literal["whole", "partial", "empty", "unchanged"]
-"""`empty` means cleared and not filled again. A load that ran to its end leaves a table `whole`, even with no rows."""
+Leaves = Literal["whole", "partial", "empty", "cleared", "unchanged"]
+"""A load that ran to its end leaves a table `whole`, even with no rows. One that was cleared and not filled again is
+`empty`, but only `cleared` if the run succeeded and may have filled it in a way that nothing saw.
+"""
 
-FRESH: Leaves = "whole"
+FRESH: tuple[Leaves, ...] = ("whole", "cleared")
 """What a write that held must leave, to make its dataset fresh."""
 
 
@@ -47,7 +49,7 @@ class WriteEffect:
 
     @property
     def is_complete(self) -> bool:
-        return self.held and self.leaves == FRESH
+        return self.held and self.leaves in FRESH
 
     @property
     def is_damaging(self) -> bool:
@@ -57,17 +59,26 @@ class WriteEffect:
     def may_change_data(self) -> bool:
         return self.leaves != "unchanged"
 
-    def may_replace(self, earlier: "WriteEffect") -> bool:
-        """Rows that are merely added or taken out leave the others as they were, unless there are none."""
-        spared = ("delete", "ddl") if earlier.leaves == "empty" else ("append", "delete", "ddl")
-        return self.mode not in spared and self.may_cover(earlier)
+    @property
+    def may_bring_rows(self) -> bool:
+        return self.mode not in ("update", "delete", "ddl")
+
+    def makes_up_for(self, failed: "WriteEffect | None") -> bool:
+        """Whether the table is in order again after it. Changing or deleting rows fills no gap."""
+        return self.is_complete and (self.may_bring_rows or not (failed and failed.is_damaging))
+
+    def may_replace(self, earlier: "WriteEffect", *, by_same_job: bool) -> bool:
+        """Rows that are merely added or taken out leave the others as they were, and a table's gap is its loader's."""
+        if earlier.leaves == "empty" and self.mode != "overwrite":
+            return self.may_bring_rows and (by_same_job or self.mode is None) and self.may_cover(earlier)
+        return self.mode not in ("append", "delete", "ddl") and self.may_cover(earlier)
 
     def may_cover(self, earlier: "WriteEffect") -> bool:
         return earlier.partition is None or contains(self.partition, earlier.partition)
 
     def replaces(self, earlier: "WriteEffect") -> bool:
         """A write that names no partition may have reached others than the one that was overwritten."""
-        return (self.mode == "overwrite" or earlier.leaves == "empty") and contains(self.partition, earlier.partition)
+        return self.mode == "overwrite" and contains(self.partition, earlier.partition)
 
 
 class _Tried(NamedTuple):
@@ -77,6 +88,8 @@ class _Tried(NamedTuple):
     outcome: Outcome
     at: datetime
     rows: int | None = None
+    is_last_word: bool = True
+    """Nothing that the run did after it can have written the table unseen."""
 
 
 def settled_ledger(facts: RunFacts) -> list[LedgerEntry]:
@@ -101,9 +114,14 @@ def settled_ledger(facts: RunFacts) -> list[LedgerEntry]:
 def effects_by_ledger(facts: RunFacts, resolve: Resolve) -> dict[UUID, WriteEffect | None]:
     """None stands for a table that was only defined, which is no write."""
     tried: dict[UUID, list[_Tried]] = defaultdict(list)
-    for entry in settled_ledger(facts):
-        for write in (write for step in entry.steps for write in step.writes):
-            tried[resolve(write.target)].append(_Tried(write, entry.outcome, entry.ended_at, entry.rows))
+    steps = [(entry, step) for entry in settled_ledger(facts) for step in entry.steps]
+    unread = [at for at, (entry, step) in enumerate(steps) if step.unresolved and entry.outcome != "not_written"]
+    for at, (entry, step) in enumerate(steps):
+        # Other code than a SQL operator's may hold a driver of its own.
+        is_opaque = entry.status != "intended" and facts.operator and not facts.runs_only_sql and not facts.broke_off
+        is_last_word = not (is_opaque or facts.doubts("outcomes") or (unread and unread[-1] > at))
+        for write in step.writes:
+            tried[resolve(write.target)].append(_Tried(write, entry.outcome, entry.ended_at, entry.rows, is_last_word))
     return {name: _effect(own, facts) for name, own in tried.items()}
 
 
@@ -132,8 +150,12 @@ def effects_by_events(facts: RunFacts, resolve: Resolve, ddl: Collection[UUID]) 
 
 
 def weighed(by_ledger: WriteEffect | None, by_events: WriteEffect | None) -> WriteEffect | None:
-    """The ledger outranks events, but they can confirm what it only presumes."""
-    if by_ledger and by_ledger.outcome == "presumed" and by_events and by_events.outcome == "committed":
+    """The ledger outranks events, but they can confirm what it only presumes, and count rows that it did not see."""
+    if not (by_ledger and by_events and by_events.outcome == "committed"):
+        return by_ledger
+    if by_ledger.leaves in ("empty", "cleared") and by_events.rows and by_events.leaves == "whole":
+        return replace(by_events, mode=by_ledger.mode)
+    if by_ledger.outcome == "presumed":
         return replace(by_events, leaves=by_ledger.leaves, mode=by_ledger.mode)
     return by_ledger
 
@@ -153,7 +175,7 @@ def combined(effects: Collection[WriteEffect]) -> WriteEffect:
     outcome = _strongest(effect.outcome for effect in effects)
     deciding = [effect for effect in effects if effect.outcome == outcome]
     counted = max(deciding, key=lambda effect: (effect.rows is not None, effect.at, effect.rows, effect.mode or ""))
-    last = max(deciding, key=lambda effect: (effect.at, effect.leaves))
+    last = max(deciding, key=lambda effect: (effect.leaves != "cleared", effect.at, effect.leaves))
     return replace(counted, at=last.at, leaves=last.leaves, partition=common(effect.partition for effect in deciding))
 
 
@@ -172,7 +194,7 @@ def _effect(tried: Sequence[_Tried], facts: RunFacts) -> WriteEffect | None:
         return WriteEffect("unknown" if is_doubted else outcome, "unchanged", at, "ddl")
     if is_doubted:
         return WriteEffect("unknown", "partial", at, None, None, partition)
-    return WriteEffect(outcome, _leaves(tried, facts.broke_off), at, _mode(deciding), rows, partition)
+    return WriteEffect(outcome, _leaves(tried, partition, facts.broke_off), at, _mode(deciding), rows, partition)
 
 
 def _is_ddl(tried: Sequence[_Tried]) -> bool:
@@ -182,23 +204,28 @@ def _is_ddl(tried: Sequence[_Tried]) -> bool:
     return set(modes) <= {"define", "drop", "rename"} and not is_remade
 
 
-def _leaves(tried: Sequence[_Tried], broke_off: bool) -> Leaves:
-    """Follow the table through the run. One that broke off after taking rows out may have meant to put others in."""
+def _leaves(tried: Sequence[_Tried], partition: str | None, broke_off: bool) -> Leaves:
+    """Follow the partition through the run. One that broke off after taking rows out may have meant to add others."""
     leaves: Leaves = "unchanged"
-    for write, outcome, *_ in tried:
-        fills = write.brings_rows or write.mode == "rename"
-        if write.mode == "define" and not (write.clears and outcome in HELD):
+    is_certain = True
+    for one in tried:
+        write, fills = one.write, one.write.brings_rows or one.write.mode == "rename"
+        if write.mode == "define" and not (write.clears and one.outcome in HELD):
             continue
-        if outcome == "not_written":
+        if one.outcome == "not_written":
             leaves = "partial" if leaves == "whole" and broke_off else leaves
-        elif outcome == "unknown":
+            # Its attempt to fill the table was seen, so there was no other.
+            is_certain |= fills
+        elif one.outcome == "unknown":
             leaves = "whole" if leaves == "whole" and not broke_off else "partial"
-        elif write.clears and not fills:
-            leaves = "empty"
+        elif write.clears and not fills and contains(write.partition or partition_in(write.target), partition):
+            leaves, is_certain = "empty", one.is_last_word
         elif fills and (leaves != "empty" or write.mode != "update"):
             leaves = "whole"
         elif leaves != "empty":
             leaves = "partial" if broke_off else "whole"
+    if leaves == "empty" and not is_certain:
+        return "partial" if broke_off else "cleared"
     return leaves
 
 

@@ -9,7 +9,7 @@ import msgspec
 import sqlalchemy as sa
 
 from catalog_core.content import canonical
-from catalog_core.model.records import Attempt, Value
+from catalog_core.model.records import Attempt, JobRef, Value
 from catalog_core.model.rules import RULES_VERSION
 from catalog_core.runs.facts import RunFacts
 from catalog_core.runs.joining import FragmentKey, fragment_key
@@ -29,7 +29,11 @@ _REPORTED_IN = (
 class Heading(Value, frozen=True):
     """The part of stored facts that has the same shape under every version of the rules."""
 
+    environment: str
+    job: JobRef
+    collector: str
     first_seen: datetime
+    last_seen: datetime
     keyed: bool = False
     attempt: Attempt | None = None
     aliases: tuple[str, ...] = ()
@@ -95,6 +99,10 @@ def list_run_ids(connection: sa.Connection, alias: str) -> set[str]:
     """The runs that an id can mean."""
     ids = {alias, *list_claimants(connection, [alias])}
     return {row.run_id for row in _reported_under(connection, _RUN_IDS, ids)}
+
+
+def count_outdated(connection: sa.Connection) -> int:
+    return connection.execute(sa.select(sa.func.count()).where(fragments.c.rules < RULES_VERSION)).scalar_one()
 
 
 def remove(connection: sa.Connection, run_ids: Collection[str]) -> list[Row]:

@@ -7,7 +7,7 @@ from catalog_core.answers.models.upkeep import Finding
 from catalog_core.errors import RunchainError
 from catalog_core.model.rules import RULES_VERSION
 from catalog_core.settings import Settings
-from catalog_core.store import drops, inbox, memos, rebuilds, runs, schema
+from catalog_core.store import drops, fragments, inbox, memos, rebuilds, runs, schema
 from catalog_core.store.database import Database
 from catalog_core.times import now, parse_time
 
@@ -38,6 +38,7 @@ def _check_database(database: Database) -> Iterator[Finding]:
             pending, lag = inbox.count_pending(connection), inbox.lag(connection)
             rejected, dropped = inbox.count_rejected(connection), drops.count(connection)
             rebuild, run_count = rebuilds.find_progress(connection), runs.count(connection)
+            outdated = 0 if rebuild else fragments.count_outdated(connection)
             noticed = memos.list_under(connection, SEVERAL_HOSTS).get("")
     finally:
         database.close()
@@ -56,6 +57,13 @@ def _check_database(database: Database) -> Iterator[Finding]:
         f"The catalog is derived by today's rules ({RULES_VERSION}).",
         f"A rebuild has done {rebuild.done:,} of {run_count:,} run(s)." if rebuild else None,
         "A server with apply_records on finishes it by itself, and so does `runchain rebuild`.",
+        grave=False,
+    )
+    yield verdict(
+        "evidence",
+        "No run was passed over by a rebuild.",
+        f"The rebuild could not derive {outdated:,} run(s), so their details are missing." if outdated else None,
+        "Run `runchain rebuild` to see why. Their evidence is kept, for a release that can read it.",
         grave=False,
     )
     yield verdict(

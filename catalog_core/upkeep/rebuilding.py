@@ -117,7 +117,10 @@ def _step(database: Database, progress: Progress, items: Sequence[Any]) -> Progr
                 update.follow_registry()
             else:
                 stored = _evidence_of(connection, run_ids)
-                _rebuild_runs(update, derived if stored == read else derive(connection, stored))
+                # Only what has come since is left to derive, unless a purge or a removal took some away.
+                _rebuild_runs(
+                    update, derive(connection, stored - read, derived) if read <= stored else derive(connection, stored)
+                )
             update.settle()
         return _save(connection, progress, _after(progress, items))
 

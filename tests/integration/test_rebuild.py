@@ -104,10 +104,10 @@ def test_a_record_that_arrives_during_a_step_is_not_lost(client, monkeypatch):
     client.send(attempt("a1", "running", 1))
     derive = rebuilding.derive
 
-    def derive_and_be_overtaken(connection, stored):
-        if len(stored) == 1:
+    def derive_and_be_overtaken(connection, stored, into=None):
+        if len(stored) == 1 and not into:
             client.send(attempt("a1", "failed", 1, error=RunError("It broke.")))
-        return derive(connection, stored)
+        return derive(connection, stored, into)
 
     monkeypatch.setattr(rebuilding, "derive", derive_and_be_overtaken)
     rebuild(client)
@@ -120,6 +120,19 @@ def test_a_run_that_cannot_be_derived_is_passed_over_and_counted(runchain, monke
     monkeypatch.setattr(deriving, "facts_of", lambda r, *more: 1 / 0 if r.run_id == "load-1" else facts_of(r, *more))
     assert runchain.json("rebuild", status=1) == {"rules": rules.RULES_VERSION, "runs": 5, "failed": 1}
     assert everything(runchain) == before
+
+
+def test_an_old_run_that_cannot_be_derived_costs_only_its_own_details(runchain, monkeypatch):
+    with earlier_rules():
+        runchain.send(ran(1, LOAD), ran(5, "INSERT INTO c SELECT * FROM b", task="read"))
+    facts_of = deriving.facts_of
+    monkeypatch.setattr(deriving, "facts_of", lambda r, *more: 1 / 0 if r.run_id == "load-1" else facts_of(r, *more))
+    assert rebuild(runchain).failed == 1
+    broken = runchain.chain("load-1")
+    assert (broken["run"]["state"], broken["retry"]["verdict"]) == ("success", "unknown")
+    assert "underivable" in [notice["code"] for notice in broken["notices"]]
+    assert [run["run_id"] for run in runchain.chain("read-5")["upstream"]] == ["load-1"]
+    assert "could not derive 1 run(s)" in str(runchain.json("doctor"))
 
 
 def test_older_rules_do_not_add_to_what_newer_ones_derived(client):

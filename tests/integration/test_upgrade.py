@@ -154,3 +154,16 @@ def test_a_server_rebuilds_it_by_itself_and_says_so(released_url, capfd):
         wait_for("the rebuild to end", lambda: server.get("/status").json()["rebuild"] is None)
         assert "left empty" in server.get("/runs/reader/chain").json()["cause"]["summary"]
     assert "Runchain is rebuilding its catalog" in capfd.readouterr().err
+
+
+def test_a_delivery_that_comes_again_after_the_upgrade_adds_nothing(upgraded):
+    def rows():
+        details = (upgraded.get(f"/runs/{run_id}") for run_id in RELEASED["details"])
+        return [([w["rows"] for w in one["writes"]], [o["sql"] for o in one["operations"]]) for one in details]
+
+    rebuild(upgraded.catalog.database, lambda *_: None)
+    before, spool = rows(), (FOLDER / "varied-spool-1.json.gz").read_bytes()
+    upgraded.http.post("/deliveries", content=spool, headers={"Content-Encoding": "gzip"}).raise_for_status()
+    upgraded.apply()
+    assert rows() == before
+    assert ([50], ["SELECT * FROM src", None]) in before

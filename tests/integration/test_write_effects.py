@@ -3,7 +3,7 @@
 import pytest
 
 from catalog_core.model.notices import notice
-from catalog_core.model.records import BulkLoad, RunError, SqlTarget
+from catalog_core.model.records import BulkLoad, Command, RunError, SqlTarget
 from tests.support.catalogs import names
 from tests.support.reports import (
     DAY,
@@ -102,12 +102,14 @@ def test_a_table_that_was_left_partial_is_the_root_cause(runchain, load, target,
     assert runchain.find("t")["last_writer"]["run_id"] == "load-0"
 
 
-def test_a_table_that_one_task_clears_and_the_next_fails_to_fill_is_empty(client):
-    client.send(ran(0, "TRUNCATE t", task="clear"), ran(2, FILL), ran(5, READ, task="read"))
-    client.send(ran(DAY - 2, "TRUNCATE t", task="clear"), broken_load(call(DAY, rejected=FILL)), failed_read())
+@pytest.mark.parametrize("operator", [SQL_OPERATOR, "my.PythonOperator"])
+def test_a_table_that_one_task_clears_and_the_next_fails_to_fill_is_empty(client, operator):
+    client.send(ran(0, "TRUNCATE t", task="clear", operator=operator), ran(2, FILL), ran(5, READ, task="read"))
+    client.send(ran(DAY - 2, "TRUNCATE t", task="clear", operator=operator, dag_run="day-1"))
+    client.send(broken_load(call(DAY, rejected=FILL)), failed_read())
     chain = client.chain("reader")
     assert chain["cause"]["summary"] == "dw.public.t is empty: sales.load failed before it filled it again."
-    assert client.dataset("t")["last_writer"]["run_id"] == "load-2"
+    assert "empty" in chain["inputs"][0]["flags"]
 
 
 def test_a_task_that_swallows_the_error_still_left_the_table_empty(client):
@@ -124,7 +126,67 @@ def test_a_table_that_is_filled_again_or_was_never_cleared_is_no_cause(client):
     chain = client.chain("reader")
     assert (chain["cause"], chain["root_causes"], chain["inputs"][0]["flags"]) == (None, [], [])
     assert client.chain("broken")["aftermath"]["stale_datasets"] == []
-    assert client.get("/runs/broken/repair")["runs"] == []
+
+
+@pytest.mark.parametrize(
+    ("task", "statements", "is_mended"),
+    [
+        ("load", [FILL], True),
+        ("by_hand", ["TRUNCATE t", FILL], True),
+        ("other", ["INSERT INTO t VALUES (1)"], False),
+        ("other", ["UPDATE t SET a = 1"], False),
+        ("other", ["DELETE FROM t WHERE a < 0"], False),
+    ],
+)
+def test_only_a_reload_spares_later_readers_of_an_emptied_table_a_rerun(client, task, statements, is_mended):
+    good_night(client)
+    client.send(broken_load(autocommitted(DAY, "TRUNCATE t")), failed_read())
+    client.send(ran(DAY + 5, *statements, task=task, dag_run="later"))
+    assert [run["run_id"] for run in client.get("/runs/broken/repair")["runs"]] == ([] if is_mended else ["reader"])
+
+
+@pytest.mark.parametrize("sql", ["UPDATE t SET a = 1", "DELETE FROM t WHERE a < 0"])
+def test_housekeeping_does_not_hide_that_a_table_is_empty(client, sql):
+    good_night(client)
+    client.send(broken_load(autocommitted(DAY, "TRUNCATE t")), ran(DAY + 5, sql, task="tidy"), failed_read())
+    assert client.chain("reader")["cause"]["summary"] == "dw.public.t was left empty by sales.load."
+    assert client.dataset("t")["guid"] in client.chain("broken")["aftermath"]["stale_datasets"]
+
+
+def counted(rows):
+    return table("t", outputStatistics={"rowCount": rows})
+
+
+HIVE = SqlTarget("hive://ms", "hive", "ods")
+EXPIRY = "INSERT OVERWRITE TABLE t PARTITION (dt = '5') SELECT 1", "TRUNCATE TABLE t PARTITION (dt = '1')"
+FILLED_UNSEEN = {
+    "a raw cursor": [ran(DAY, "TRUNCATE t", notices=(notice("raw_engine_cursor"),))],
+    "a procedure": [ran(DAY, "TRUNCATE t", "CALL refill()")],
+    "a driver of its own": [ran(DAY, "TRUNCATE t", operator="my.PythonOperator")],
+    "its event counts rows": [ran(DAY, "TRUNCATE t"), event("COMPLETE", f"load-{DAY}", DAY + 1, writes=[counted(5)])],
+    "a child run": [
+        attempt(f"load-{DAY}", "success", DAY, actions=(Command("psql -h db dw -c 'TRUNCATE t'; spark-submit a.py"),)),
+        event("COMPLETE", "child", DAY + 0.5, "spark", ["src"], ["t"], parent=f"load-{DAY}"),
+    ],
+    "another partition": [ran(DAY, *EXPIRY, target=HIVE)],
+    "two old partitions": [ran(DAY, EXPIRY[1], EXPIRY[1].replace("1", "2"), target=HIVE)],
+}
+
+
+@pytest.mark.parametrize("how", FILLED_UNSEEN)
+def test_a_table_is_not_called_empty_unless_that_is_certain(client, how):
+    client.send(*FILLED_UNSEEN[how], failed_read(HIVE if "partition" in how else WAREHOUSE))
+    chain = client.chain("reader")
+    [read] = chain["inputs"]
+    assert (chain["cause"], read["flags"]) == (None, [])
+    assert client.again(read["dataset"])["last_writer"]["run_id"] == f"load-{DAY}"
+
+
+def test_a_task_that_its_trigger_ends_well_did_not_break_off(client):
+    deferred = attempt("a1", "running", DAY, calls=(call(DAY, "DELETE FROM t WHERE a < 0"),))
+    client.send(deferred, attempt("a1", "success", DAY, reporter="airflow", reason=notice("ended_by_trigger")))
+    client.send(failed_read())
+    assert (client.chain("reader")["cause"], client.get("/runs/a1")["writes"][0]["leaves"]) == (None, "whole")
 
 
 def test_a_retry_that_empties_the_table_again_mends_nothing(client):

@@ -59,7 +59,7 @@ class Write(DatasetName):
     mode: WriteMode | None
     """Null where nothing tells, or it was written in several ways."""
     leaves: Leaves
-    """What this run left of the table, or of that partition. Only `whole` makes it fresh."""
+    """What this run left of the table, or of that partition. `whole` and `cleared` make it fresh."""
     possibly_partial: bool
     """The run broke off, and this write may have got only part of the way."""
 

@@ -174,6 +174,11 @@ KINDS = {
         "没有证据表明它读写了什么。原始游标和其他客户端不会被记录。",
         ("lineage",),
     ),
+    "underivable": Kind(
+        "This release cannot read its evidence, so its details are missing. The server's log says why.",
+        "当前版本无法读取它的证据，因此缺少其详情。原因见服务器日志。",
+        (*UNWATCHED, "code", "config"),
+    ),
     "many_children": Kind("Only {count} of its child runs were read.", "只读取了它的 {count} 个子运行。", ("lineage",)),
     "hidden_failures": Kind(
         "{count} failed run(s) upstream are in DAGs that you may not see. Their owners are listed.",
