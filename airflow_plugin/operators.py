@@ -1,20 +1,27 @@
-"""Operators for DAGs."""
+"""`CrawlOperator`: read a system's tables on a worker, and send them to the catalog."""
 
+import gzip
+import http.client
+import json
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
+from urllib.parse import urlsplit
 
 from airflow.sdk import BaseOperator, Connection
 from msgspec.structs import replace
 
 from airflow_plugin import config
-from airflow_plugin.capture.courier_setup import ingest_token
-from airflow_plugin.capture.crawl_delivery import send_crawl
+from airflow_plugin.capture.delivery import ingest_token, post_packed
 from airflow_plugin.targets import server_of
-from catalog_core.errors import OutsideSystemError
+from catalog_core.content import canonical
+from catalog_core.errors import OutsideSystemError, TooLargeError, UnavailableError
 from catalog_core.sources.crawlers import crawl
-from catalog_core.sources.crawlers.findings import Patterns
+from catalog_core.sources.crawlers.findings import Crawl, Patterns
 
 _STEPS_LOGGED = 10
+
+_TIMEOUT_SECONDS = 300
 
 
 class CrawlOperator(BaseOperator):
@@ -40,7 +47,7 @@ class CrawlOperator(BaseOperator):
         )
         found = crawl(server_of(Connection.get(self.conn_id)), patterns, self._log_progress)
         found = replace(found, connection=self.conn_id, job_namespace=config.job_namespace())
-        outcome = send_crawl(found, config.ingest_url(), ingest_token(), config.ca_file())
+        outcome = _send(found)
         for line in (*outcome["gaps"], *outcome["notes"]):
             self.log.warning("%s", line)
         if found.gaps:
@@ -50,3 +57,21 @@ class CrawlOperator(BaseOperator):
     def _log_progress(self, done: int, total: int) -> None:
         if done * _STEPS_LOGGED // total > (done - 1) * _STEPS_LOGGED // total:
             self.log.info("Read %d of %d tables", done, total)
+
+
+def _send(found: Crawl) -> dict[str, Any]:
+    """Post a crawl, and return what the catalog made of it. It is the task's whole work, so it is never spooled."""
+    target, token, ca_file = urlsplit(f"{config.ingest_url()}/crawls"), ingest_token(), config.ca_file()
+    try:
+        status, text = post_packed(target, gzip.compress(canonical(found)), token, _TIMEOUT_SECONDS, ca_file)
+    except (OSError, http.client.HTTPException) as error:
+        problem = str(error) or type(error).__name__
+    else:
+        if status == 200 and text.startswith(b'{"tables"'):  # A login page is a 200 too.
+            return dict(json.loads(text))
+        if status == 413:
+            raise TooLargeError("The crawl is too large to send. Split it between tasks, with `include`.")
+        problem = f"status {status} came, and no receipt"
+        with suppress(ValueError, LookupError, TypeError):
+            problem = json.loads(text)["detail"].rstrip(".")
+    raise UnavailableError(f"From {target.hostname}: {problem}. Check the setting ingest_url and the token.")

@@ -9,7 +9,7 @@ from airflow.plugins_manager import AirflowPlugin
 from airflow_plugin import screens
 from airflow_plugin.capture import listener
 from airflow_plugin.config import URL_PREFIX, is_on
-from airflow_plugin.macros import chain_url
+from airflow_plugin.screens import chain_url
 
 log = logging.getLogger(__name__)
 

@@ -1,9 +1,13 @@
-"""The screens, as Airflow's React apps. The bundle offers each under the name that it has here."""
+"""The screens as Airflow's React apps, and the link to one that templates get as `macros.runchain.chain_url`.
 
+The bundle offers each screen under the name that it has here.
+"""
+
+from typing import Any
 from urllib.parse import quote
 
 from airflow_plugin import compat
-from airflow_plugin.config import URL_PREFIX, base_path
+from airflow_plugin.config import URL_PREFIX, base_path, base_url
 
 # Its colours must show on the navigation bar in both modes, and on the dark button of the current page.
 _ICON = (
@@ -32,3 +36,11 @@ def _screen(name: str, url_route: str, destination: str) -> dict[str, str]:
         "bundle_url": f"{base_path()}{URL_PREFIX}/static/runchain.js",
         "icon": f"data:image/svg+xml,{quote(_ICON)}",
     }
+
+
+def chain_url(task_instance: Any) -> str:
+    """The absolute link to the Run chain tab of this try, as in `{{ macros.runchain.chain_url(ti) }}`."""
+    ti = task_instance
+    dag, run, task = (quote(part, safe="") for part in (ti.dag_id, ti.run_id, ti.task_id))
+    mapped = f"/mapped/{ti.map_index}" if ti.map_index is not None and ti.map_index >= 0 else ""
+    return f"{base_url()}/dags/{dag}/runs/{run}/tasks/{task}{mapped}/plugin/run-chain?try_number={ti.try_number}"

@@ -14,8 +14,7 @@ from msgspec import Raw
 from benchmarks import workload
 from benchmarks.databases import Database, each_database
 from benchmarks.ingest import TABLES
-from benchmarks.results import Figure, expect, percentile
-from benchmarks.timing import latencies_ms
+from benchmarks.results import Figure, expect, latencies_ms, percentile
 from benchmarks.warehouse import build_tables
 from catalog_core.catalog import Catalog
 from catalog_core.settings import load_settings

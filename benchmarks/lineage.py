@@ -9,8 +9,7 @@ from benchmarks import workload
 from benchmarks.contenders import Peer, Runchain
 from benchmarks.databases import Postgres, each_database, postgres
 from benchmarks.ingest import TABLES, WARM_DAYS
-from benchmarks.results import Figure, expect, percentile
-from benchmarks.timing import latencies_ms
+from benchmarks.results import Figure, expect, latencies_ms, percentile
 from benchmarks.warehouse import Table, build_tables, sample
 
 _GOALS = {50: 1 / 3, 95: 1 / 5}

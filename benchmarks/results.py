@@ -1,11 +1,14 @@
-"""What a benchmark reports, and how it is printed."""
+"""What a benchmark reports: how its figures are checked, timed and printed."""
 
 import math
+import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 DATABASES = ("PostgreSQL", "SQLite")
+
+ROUNDS = 5
 
 
 class WrongAnswerError(Exception):
@@ -74,3 +77,13 @@ def _cell(figure: Figure) -> str:
 
 def _number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}" if abs(value) >= 1 else f"{value:.2g}"
+
+
+def latencies_ms(asks: Sequence[Callable[[], object]], rounds: int = ROUNDS) -> list[float]:
+    """Time requests as their sender sees them: one at a time, each `rounds` times."""
+    latencies = []
+    for ask in list(asks) * rounds:
+        started = time.perf_counter()
+        ask()
+        latencies.append((time.perf_counter() - started) * 1000)
+    return latencies

@@ -13,8 +13,7 @@ from benchmarks import workload
 from benchmarks.contenders import Runchain, get
 from benchmarks.databases import each_database
 from benchmarks.multiplying import multiply
-from benchmarks.results import Figure, expect, percentile
-from benchmarks.timing import latencies_ms
+from benchmarks.results import Figure, expect, latencies_ms, percentile
 from benchmarks.truth import check_catalog
 from benchmarks.warehouse import Table, build_tables, sample
 

@@ -11,6 +11,9 @@ from concurrent.futures import Future, wait
 from contextlib import closing
 from urllib.parse import SplitResult, urlsplit
 
+from airflow.sdk import Variable
+
+from airflow_plugin import config
 from airflow_plugin.capture.safety import log
 from airflow_plugin.capture.spool import Spool
 from catalog_core.content import canonical
@@ -115,3 +118,12 @@ def _connect(url: SplitResult, timeout: float, ca_file: str | None) -> http.clie
 
 def _packed(delivery: Delivery) -> bytes:
     return gzip.compress(canonical(delivery), compresslevel=1)
+
+
+def ingest_token() -> str | None:
+    return config.settings().ingest_token or Variable.get(config.TOKEN_VARIABLE, default=None)
+
+
+def make_courier(token: str | None) -> Courier:
+    settings = config.settings()
+    return Courier(config.ingest_url(), token, settings.delivery_timeout, Spool(settings.spool_dir), config.ca_file())

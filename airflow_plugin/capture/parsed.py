@@ -23,7 +23,7 @@ from airflow_plugin.arguments import (
     texts_in,
 )
 from airflow_plugin.capture.commands import capture_command
-from airflow_plugin.capture.courier_setup import ingest_token, make_courier
+from airflow_plugin.capture.delivery import ingest_token, make_courier
 from catalog_core.content import canonical, digest_of
 from catalog_core.masking import Masker
 from catalog_core.model.records import FORMAT_VERSION, Delivery, ParsedDag

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from airflow_plugin import compat, config
 from airflow_plugin.capture import engine_runs, operators, probes
 from airflow_plugin.capture.code import CodeCollector
-from airflow_plugin.capture.courier_setup import ingest_token, make_courier
+from airflow_plugin.capture.delivery import ingest_token, make_courier
 from airflow_plugin.capture.intent import Intent
 from airflow_plugin.capture.safety import harmless, noted
 from airflow_plugin.capture.snapshot import Snapshot, installed_packages, read_config

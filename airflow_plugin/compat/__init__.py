@@ -140,14 +140,5 @@ def has_asset_tabs() -> bool:
     return tuple(map(int, __version__.split(".")[:2])) >= (3, 4)
 
 
-def local_log_bytes(reader: Any, attempt: Any) -> int:
-    """The size of an attempt's log, if it is a file on this host. Airflow's reader parses a log whole."""
-    handler = reader.log_handler
-    if not (hasattr(handler, "local_base") and hasattr(handler, "_render_filename")):
-        return 0
-    path = Path(handler.local_base, handler._render_filename(attempt, attempt.try_number))
-    return path.stat().st_size if path.is_file() else 0
-
-
 def _loaded(name: str) -> ModuleType | None:
     return sys.modules.get(name)

@@ -21,7 +21,7 @@ from airflow_plugin.server.task_design import Reached, aspects_of, design_of
 from catalog_core.content import canonical, digest_of
 from catalog_core.errors import UnavailableError
 from catalog_core.model.records import JobRef, JobReport
-from catalog_core.store import dag_files, deployments, parsed_dags
+from catalog_core.store import dag_files, deployments
 from catalog_core.store.dag_files import DagFile
 from catalog_core.store.deployments import Publisher, ScannedDag
 from catalog_core.times import EPOCH, now
@@ -70,7 +70,7 @@ class DagScan:
         """Report a few changed DAGs, and say whether more are waiting."""
         own = self._deployment.publisher
         with self._catalog.database.reading() as connection:
-            parsed = parsed_dags.list_digests(connection, own.deployment)
+            parsed = deployments.list_parsed_digests(connection, own.deployment)
         due = list(self._due(own, self._dags.list_hashes(), parsed))
         for former in self._deployment.list_former_names():
             due += self._due(former, published={}, parsed={})
@@ -119,7 +119,7 @@ class DagScan:
             return self._connections.find(conn_id)
 
         with self._catalog.database.reading() as connection:
-            parsed = parsed_dags.load_tasks(connection, dag.publisher.deployment, dag.id)
+            parsed = deployments.load_parsed_tasks(connection, dag.publisher.deployment, dag.id)
         try:
             tasks = {
                 task.task_id: {

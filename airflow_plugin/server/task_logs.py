@@ -14,7 +14,7 @@ from sqlalchemy import select
 from sqlalchemy.exc import SQLAlchemyError
 
 from airflow_plugin import compat
-from airflow_plugin.compat.logs import TaskLogReader, create_session
+from airflow_plugin.compat.logs import TaskLogReader, create_session, local_log_bytes
 from airflow_plugin.server.deployment import Deployment
 from catalog_core.errors import InvalidInputError
 from catalog_core.evidence.reader import Reader
@@ -125,7 +125,7 @@ def _fetch(run_id: str) -> tuple[TaskLog, Any]:
             if (attempt := next(filter(None, rows), None)) is None:
                 raise UnreadableError(notice("log_gone"))
             conf, reader = attempt.dag_run.conf, TaskLogReader()
-            if compat.local_log_bytes(reader, attempt) > MAX_LOCAL_BYTES:
+            if local_log_bytes(reader, attempt) > MAX_LOCAL_BYTES:
                 raise UnreadableError(notice("log_too_large", size=MAX_LOCAL_BYTES >> 20))
             messages, _ = reader.read_log_chunks(attempt, attempt.try_number, {"end_of_log": False})
         task_log = task_log_of(messages)

@@ -6,7 +6,7 @@ import msgspec
 from fastapi import APIRouter, Query, Response
 
 from catalog_core.answers.graph import DEFAULT_DEPTH, DEFAULT_NODES
-from catalog_core.answers.models.exports import GraphExport
+from catalog_core.answers.models.systems import GraphExport
 from catalog_core.api.auth import Administrator, Reader, Session
 from catalog_core.api.parameters import Depth, Json, Nodes
 from catalog_core.content import canonical

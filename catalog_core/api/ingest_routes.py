@@ -7,8 +7,7 @@ from fastapi import APIRouter
 from fastapi.concurrency import run_in_threadpool
 
 from catalog_core.answers.models.admin import Counts
-from catalog_core.answers.models.events import BatchResult
-from catalog_core.answers.models.systems import Crawled
+from catalog_core.answers.models.systems import BatchResult, Crawled
 from catalog_core.api.auth import Sender
 from catalog_core.api.bodies import Body, decode_crawl, decode_delivery, decode_events
 from catalog_core.api.receipts import batch_result_of

@@ -7,7 +7,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Counter, G
 
 from catalog_core.answers.access import View
 from catalog_core.answers.status import get_status
-from catalog_core.store import drops, inbox
+from catalog_core.store import inbox
 from catalog_core.store.reviews import Kind
 
 MEDIA_TYPE = CONTENT_TYPE_LATEST
@@ -23,7 +23,7 @@ def exposition(view: View, outcomes: Mapping[str, int]) -> bytes:
             inbox.lag(view.connection).total_seconds(),
             "How long the oldest pending record has waited.",
         ),
-        "spool_dropped": (drops.count(view.connection), "Deliveries that workers dropped from a full spool."),
+        "spool_dropped": (inbox.count_dropped(view.connection), "Deliveries that workers dropped from a full spool."),
         "datasets": (status.datasets, "Datasets, temporaries aside."),
         "runs": (status.runs, "Runs."),
         "rebuild_remaining": (

@@ -1,6 +1,6 @@
 """What a sender is told of its events."""
 
-from catalog_core.answers.models.events import BatchResult, BatchSummary, FailedEvent
+from catalog_core.answers.models.systems import BatchResult, BatchSummary, FailedEvent
 from catalog_core.ingest.intake import Receipt
 
 

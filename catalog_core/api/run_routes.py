@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request
 from fastapi.concurrency import run_in_threadpool
 
-from catalog_core.answers import chain, code, repair, run_detail, run_lookup, runs, summary
+from catalog_core.answers import chain, code, repair, run_detail, runs, summary
 from catalog_core.answers.models.runs import Chain, Files, Repair, RunDetail, RunPage, Summary
 from catalog_core.api.auth import Reader
 from catalog_core.api.parameters import Limit, Offset
@@ -61,7 +61,7 @@ def look_up_run(
     """Of the runs that fit, the latest failure, or else the latest."""
     wanted = RunFilter(dag_run_id=dag_run_id, task_id=task_id, map_index=map_index, try_number=try_number)
     with reader.view() as view:
-        return run_detail.get_run(view, run_lookup.get_run_id(view, run, wanted))
+        return run_detail.get_run(view, runs.get_run_id(view, run, wanted))
 
 
 @router.get("/runs/{run_id:path}/chain")

@@ -12,7 +12,7 @@ from catalog_core.answers.models.admin import Counts
 from catalog_core.api.bodies import decode_events
 from catalog_core.cli import terminal
 from catalog_core.cli.clients import CommandClient
-from catalog_core.cli.sending import catch_up, send
+from catalog_core.cli.loading import catch_up, send
 from catalog_core.errors import InvalidInputError, UnavailableError
 from catalog_core.masking import Masker
 from catalog_core.sources.servers import Server

@@ -43,7 +43,7 @@ def crawl(
 
     Exits with 1 if some cannot be read.
     """
-    from catalog_core.cli.crawling import crawl_into
+    from catalog_core.cli.loading import crawl_into
     from catalog_core.cli.terminal import complain
     from catalog_core.sources.crawlers import findings
 

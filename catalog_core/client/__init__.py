@@ -12,8 +12,6 @@ from catalog_core.answers.models.admin import (
 )
 from catalog_core.answers.models.check import Check, Loss, Reader
 from catalog_core.answers.models.datasets import Dataset, DatasetDetail, DatasetPage, ObservationPage
-from catalog_core.answers.models.events import BatchResult
-from catalog_core.answers.models.exports import GraphExport
 from catalog_core.answers.models.graph import (
     ColumnLineage,
     Coverage,
@@ -26,6 +24,7 @@ from catalog_core.answers.models.graph import (
 )
 from catalog_core.answers.models.names import Job, Run
 from catalog_core.answers.models.runs import Chain, Change, Files, Repair, RunDetail, RunPage, Summary
+from catalog_core.answers.models.systems import BatchResult, GraphExport
 from catalog_core.answers.models.upkeep import Handled, Pin, RejectionPage, Retracted
 from catalog_core.client.client import Client
 from catalog_core.errors import (

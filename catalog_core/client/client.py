@@ -11,10 +11,9 @@ from uuid import UUID
 from catalog_core.answers.models.admin import Applied, AuditPage, InstancePage, ReviewPage, Rights, Settled, Status
 from catalog_core.answers.models.check import Check
 from catalog_core.answers.models.datasets import DatasetDetail, DatasetPage, ObservationPage
-from catalog_core.answers.models.events import BatchResult
-from catalog_core.answers.models.exports import GraphExport
 from catalog_core.answers.models.graph import ColumnLineage, Coverage, Impact, JobDetail, JobPage, Lineage, SqlLineage
 from catalog_core.answers.models.runs import Chain, Files, Repair, RunDetail, RunPage, Summary
+from catalog_core.answers.models.systems import BatchResult, GraphExport
 from catalog_core.answers.models.upkeep import Handled, Pin, RejectionPage, Retracted
 from catalog_core.client.calls import Transport, answer_of, encode, segment, target_of, time_of
 from catalog_core.errors import UnavailableError

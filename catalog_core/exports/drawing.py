@@ -3,7 +3,7 @@
 import re
 from uuid import UUID
 
-from catalog_core.answers.models.exports import ExportedDataset, ExportedEdge, ExportedMapping, GraphExport
+from catalog_core.answers.models.systems import ExportedDataset, ExportedEdge, ExportedMapping, GraphExport
 from catalog_core.exports.graph import Graph
 from catalog_core.lineage.flows import NOWHERE
 

@@ -22,7 +22,7 @@ from catalog_core.model.records import DatasetReport, Delivery, Record, RunRepor
 from catalog_core.settings import Settings
 from catalog_core.sources.event_texts import EventMasker
 from catalog_core.sources.openlineage import check_event
-from catalog_core.store import drops, inbox, memos, parsed_dags
+from catalog_core.store import deployments, inbox, memos
 from catalog_core.store.database import Database
 from catalog_core.store.inbox import Entry, Format
 from catalog_core.times import now
@@ -88,8 +88,8 @@ class Intake:
     def accept_delivery(self, delivery: Delivery, credential: str) -> Receipt:
         if delivery.parsed or delivery.dropped:
             with self._database.appending() as connection:
-                parsed_dags.save(connection, delivery.parsed)
-                drops.save(connection, delivery.dropped)
+                deployments.save_parsed(connection, delivery.parsed)
+                inbox.save_dropped(connection, delivery.dropped)
         records = [self._record_entry(record, credential) for record in delivery.records if self._is_wanted(record)]
         events = [self._event_entry(Raw(canonical(event)), credential) for event in delivery.events]
         return self._submit([*records, *events]).result()

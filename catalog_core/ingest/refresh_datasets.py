@@ -15,11 +15,11 @@ from catalog_core.identity.profiles import NOTED, AspectValue, Profile, column_p
 from catalog_core.identity.registry import Registry
 from catalog_core.identity.similarity import clues_of
 from catalog_core.ingest import questions
-from catalog_core.ingest.audit_trail import profile_events
 from catalog_core.ingest.binder import Binder
 from catalog_core.ingest.rebinding import Standing
 from catalog_core.ingest.relations import Whereabouts, relink
 from catalog_core.store import audit, datasets, links, observations, search_texts, spellings
+from catalog_core.store.audit import profile_events
 from catalog_core.store.bulk import Row, Values
 from catalog_core.store.observations import Metadata
 

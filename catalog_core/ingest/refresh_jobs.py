@@ -16,11 +16,11 @@ from catalog_core.identity.profiles import AspectValue, Profile, aspect_values_o
 from catalog_core.identity.registry import Registry
 from catalog_core.identity.similarity import Clue, ClueKind
 from catalog_core.ingest import questions
-from catalog_core.ingest.audit_trail import profile_events
 from catalog_core.lineage.design import DesignLineage
 from catalog_core.model.declarations import JobNotes
 from catalog_core.model.records import JobRef
 from catalog_core.store import audit, declarations, jobs, observations, search_texts
+from catalog_core.store.audit import profile_events
 from catalog_core.store.bulk import Values
 from catalog_core.store.declarations import Stored
 

@@ -25,9 +25,8 @@ if TYPE_CHECKING:
         Write,
         WriteMode,
     )
-    from catalog_core.sql.prefilter import may_name
     from catalog_core.sql.script import analyse, analyse_session, name_in
-    from catalog_core.sql.shapes import shape_of
+    from catalog_core.sql.shapes import may_name, shape_of
     from catalog_core.sql.summary import Summary, summarise
     from catalog_core.sql.templates import strip_templates
 
@@ -59,7 +58,7 @@ __all__ = [
     "without_undo",
 ]
 
-_MODULES = ("model", "prefilter", "shapes", "summary", "dialects", "templates", "script", "client_scripts")
+_MODULES = ("model", "shapes", "summary", "dialects", "templates", "script", "client_scripts")
 
 if not TYPE_CHECKING:  # Or else a type checker would take any name for one of the package's.
 

@@ -1,4 +1,4 @@
-"""What stays the same in a statement from one run to the next."""
+"""What can be told of SQL without parsing it: the shape that it keeps from run to run, and the words that it has."""
 
 import hashlib
 import re
@@ -42,3 +42,10 @@ def _digest(sql: str) -> str:
 # Most statements come back every night: as they were, or with other dates.
 _BY_TEXT = Memo(_shape, 4 * 2**20)
 _BY_OUTLINE = Memo(_digest, 4 * 2**20)
+
+
+def may_name(sql: str, *words: str) -> bool:
+    """Whether it has one of these words anywhere, in any case. Only "no" is an answer: a comment gives "yes" too."""
+    folded = sql.casefold()
+    present = [re.escape(word) for word in map(str.casefold, words) if word in folded]
+    return any(re.search(rf"{word}(?<!\w{word})(?!\w)", folded) for word in present)

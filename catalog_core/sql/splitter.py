@@ -12,7 +12,6 @@ from catalog_core.sql.limits import MAX_BODY_NESTING, MAX_SCRIPT_TOKENS
 from catalog_core.sql.names import UNKNOWN
 from catalog_core.sql.problems import OTHER_LANGUAGE, SCRIPT_CUT, TOO_DEEP
 from catalog_core.sql.teradata_shorthands import spell_out
-from catalog_core.sql.tsql_splitter import take_statement
 
 _TRANSACTION = {
     *(";", "TRAN", "TRANSACTION", "WORK", "DISTRIBUTED", "NAME"),
@@ -23,6 +22,23 @@ _ROUTINES = ("PROCEDURE", "PROC", "FUNCTION", "TRIGGER", "PACKAGE")
 # Objects that hold one statement for later, and the word before it.
 _HOLDERS = {"TASK": ("AS",), "PIPE": ("AS",), "EVENT": ("DO",), "PREPARE": ("AS", "FROM")}
 _BODY_VERBS = ("BEGIN", "SELECT", "INSERT", "UPDATE", "DELETE", "REPLACE", "WITH", "CALL", "TRUNCATE")
+
+# These tell where a statement ends in T-SQL.
+_TSQL_VERBS = {"SELECT", "INSERT", "UPDATE", "DELETE", "MERGE"}
+_TSQL_STARTERS = _TSQL_VERBS | {
+    *("ALTER", "CREATE", "DROP", "TRUNCATE", "BULK", "GRANT", "REVOKE", "DENY", "USE", "SET", "DBCC", "WITH"),
+    *("BEGIN", "END", "COMMIT", "ROLLBACK", "SAVE", "IF", "ELSE", "WHILE", "BREAK", "CONTINUE", "GOTO", "RETURN"),
+    *("DECLARE", "EXEC", "EXECUTE", "PRINT", "RAISERROR", "THROW", "WAITFOR", "OPEN", "FETCH", "CLOSE", "DEALLOCATE"),
+}
+# No statement ends with one of these.
+_UNFINISHED = {",", "UNION", "ALL", "EXCEPT", "INTERSECT", "AS", "FOR", "OR", "WITH", "BULK", "GRANT", "REVOKE", "DENY"}
+# Clauses that open with a statement's keyword.
+_CLAUSES = (
+    *("WITH SCHEMABINDING", "WITH ENCRYPTION", "WITH VIEW_METADATA"),
+    *("ALTER COLUMN", "DROP COLUMN", "DROP CONSTRAINT", "SET (", "SET NULL", "SET DEFAULT"),
+    *("DELETE CASCADE", "DELETE NO", "DELETE SET", "UPDATE CASCADE", "UPDATE NO", "UPDATE SET"),
+)
+_AWAITED = {"WITH": _TSQL_VERBS, "INSERT": {"SELECT", "VALUES", "EXEC", "EXECUTE"}, "UPDATE": {"SET"}}
 
 
 @dataclass(frozen=True)
@@ -135,7 +151,7 @@ class _Splitter:
         elif cursor.peek() == UNKNOWN.upper() and cursor.peek(1) in ("CREATE", *_BODY_VERBS):
             yield Piece([cursor.take()])
         else:
-            tokens = take_statement(cursor) if self._is_tsql else cursor.until()
+            tokens = _take_tsql_statement(cursor) if self._is_tsql else cursor.until()
             yield from self._open_quoted_code(cursor.over(tokens))
 
     def _skip_control_flow(self) -> bool:
@@ -174,7 +190,7 @@ class _Splitter:
     def _take_condition(self) -> list[Token]:
         cursor = self.cursor
         if self._is_tsql:
-            return take_statement(cursor)
+            return _take_tsql_statement(cursor)
         condition = [cursor.take(), *cursor.until("THEN", "LOOP", "DO", "WHEN", "END")]
         cursor.accept("THEN", "DO")
         return condition
@@ -270,3 +286,27 @@ def _find_quoted_body(cursor: Cursor) -> Token | None:
         if key == "AS" and cursor.token(1).kind == "string":
             return cursor.token(1)
     return None
+
+
+def _take_tsql_statement(cursor: Cursor) -> list[Token]:
+    """Take tokens up to the keyword that opens the next statement, since T-SQL needs no semicolons."""
+    start = cursor.index
+    verb = ""
+    awaited: set[str] = set()
+    for key in cursor.walk():
+        if cursor.index == start or key in awaited or (key == "WITH" and cursor.peek(-1) == "AS"):
+            verb, awaited = key, set() if cursor.at("UPDATE STATISTICS") else _AWAITED.get(key, set())
+        elif verb != "MERGE" and _opens_tsql_statement(cursor):  # MERGE must have its semicolon.
+            break
+    return cursor.tokens[start : cursor.index]
+
+
+def _opens_tsql_statement(cursor: Cursor) -> bool:
+    key = cursor.peek()
+    if key not in _TSQL_STARTERS or cursor.peek(-1) in _UNFINISHED or cursor.at(*_CLAUSES):
+        return False
+    if key == "WITH":
+        return cursor.peek(1) != "(" and cursor.peek(2) in ("AS", "(")
+    if key == "FETCH":
+        return cursor.peek(-1) not in ("ROW", "ROWS")
+    return not cursor.at("IF EXISTS") or cursor.peek(2) == "("

@@ -1,12 +1,13 @@
 """Who changed what in the catalog, and when. It is no proof of a run."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 from uuid import UUID
 
 import sqlalchemy as sa
 
+from catalog_core.identity.profiles import NOTED, AspectValue, Profile, leading
 from catalog_core.store.bulk import Row, insert
 from catalog_core.store.tables import audit
 from catalog_core.times import now
@@ -47,3 +48,13 @@ def list_after(connection: sa.Connection, id: int, actions: Collection[str]) -> 
     return connection.execute(
         sa.select(audit).where(audit.c.id > id, audit.c.action.in_(actions)).order_by(audit.c.id)
     ).all()
+
+
+def profile_events(
+    guid: UUID, before: Profile, after: Profile, aspect_values: Sequence[AspectValue], actor: str | None
+) -> Iterator[Event]:
+    """With no person as the `actor`, a change is put down to whoever gave the new value."""
+    for aspect in NOTED:
+        if (was := getattr(before, aspect)) != (now := getattr(after, aspect)):
+            speaker = aspect_value.speaker if (aspect_value := leading(aspect_values, aspect)) else "catalog"
+            yield Event(guid, actor or speaker, aspect, was, now)

@@ -5,13 +5,13 @@ from uuid import UUID
 
 import sqlalchemy as sa
 
-from catalog_core.identity.names import Spelling
+from catalog_core.identity.names import InstanceRef, Spelling
 from catalog_core.model.records import DatasetRef
 from catalog_core.runs.ledger import HELD
 from catalog_core.runs.writes import FRESH
 from catalog_core.store import search_texts
 from catalog_core.store.bulk import Row, Values, execute_in, select_in, upsert
-from catalog_core.store.tables import datasets, edges, links, run_writes
+from catalog_core.store.tables import bindings, datasets, edges, links, observations, run_writes, spellings
 
 _LISTED = ~datasets.c.temporary
 _IS_LINKED = sa.exists().where(links.c.source == datasets.c.guid) | sa.exists().where(links.c.target == datasets.c.guid)
@@ -110,3 +110,17 @@ def _found_by(connection: sa.Connection, word: str) -> sa.CompoundSelect[UUID]:
         ~has_owners.scalar_subquery(),
     )
     return search_texts.holding(connection, word).union_all(by_writer)
+
+
+def list_crawled(connection: sa.Connection, collector: str, instance: InstanceRef) -> set[UUID]:
+    """The datasets of an instance that have, or had, a name that the collector has spoken of."""
+    query = (
+        sa.select(datasets.c.guid)
+        .join(bindings, bindings.c.guid == datasets.c.guid)
+        .join(spellings, spellings.c.name_key == bindings.c.name_key)
+        .join(observations, observations.c.subject == spellings.c.key)
+        .where(observations.c.aspect == "origin", observations.c.collector == collector)
+        .where(datasets.c.system == instance.system)
+        .where(datasets.c.environment == instance.environment, datasets.c.instance == instance.id)
+    )
+    return set(connection.scalars(query))

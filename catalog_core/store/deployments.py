@@ -1,15 +1,17 @@
-"""The Airflow deployments that report to this catalog, and what the DAG scan of each last reported."""
+"""The Airflow deployments that report to this catalog, and what the DAG scan and DAG processor of each last told."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 import sqlalchemy as sa
 from msgspec import Struct
 
+from catalog_core.content import canonical, digest_of
+from catalog_core.model.records import ParsedDag
 from catalog_core.store.bulk import execute_in, upsert
-from catalog_core.store.tables import deployments, scanned_dags
+from catalog_core.store.tables import deployments, parsed_dags, scanned_dags
 from catalog_core.times import EPOCH
 
 UNKNOWN = ""
@@ -74,3 +76,29 @@ def claim_scanned(connection: sa.Connection, publisher: Publisher, dag_ids: Coll
     left = connection.scalars(sa.select(scanned_dags.c.scanned).filter_by(**unknown)).all()
     if not any(msgspec.convert(scanned, ScannedDag).tasks for scanned in left):
         connection.execute(deployments.delete().filter_by(**unknown))
+
+
+def save_parsed(connection: sa.Connection, parsed: Iterable[ParsedDag]) -> None:
+    """Keep what the DAG processor passed on of each DAG, for the DAG scan to complete Airflow's publication with."""
+    for dag in parsed:
+        deployment = dag.deployment or UNKNOWN
+        content = {"dag_id": dag.dag_id, "digest": digest_of(canonical(dag.tasks))}
+        # The same content with no deployment was this sender's before its upgrade, unless another has the DAG too.
+        is_shared = sa.exists().where(scanned_dags.c.dag_id == dag.dag_id, scanned_dags.c.deployment != deployment)
+        connection.execute(parsed_dags.delete().filter_by(deployment=UNKNOWN, **content).where(~is_shared))
+        upsert(connection, parsed_dags, [content | {"deployment": deployment, "tasks": dag.tasks}])
+
+
+def list_parsed_digests(connection: sa.Connection, deployment: str) -> dict[str, str]:
+    query = sa.select(*parsed_dags.c["dag_id", "digest"]).where(_serves(deployment))
+    return {row.dag_id: row.digest for row in connection.execute(query.order_by(parsed_dags.c.deployment))}
+
+
+def load_parsed_tasks(connection: sa.Connection, deployment: str, dag_id: str) -> dict[str, dict[str, Any]]:
+    query = sa.select(parsed_dags.c.tasks).where(_serves(deployment), parsed_dags.c.dag_id == dag_id)
+    return connection.scalar(query.order_by(parsed_dags.c.deployment.desc())) or {}
+
+
+def _serves(deployment: str) -> sa.ColumnElement[bool]:
+    """The parsed DAGs that a deployment may use: its own, and those of version 0.1, which names no deployment."""
+    return parsed_dags.c.deployment.in_([UNKNOWN, deployment])

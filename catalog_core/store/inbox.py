@@ -1,12 +1,13 @@
-"""The inbox: what has been accepted, and whether it has been applied."""
+"""The inbox: what has been accepted, whether it has been applied, and how much workers dropped on the way."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
 from functools import cache
 from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
+from catalog_core.store import memos
 from catalog_core.store.bulk import Row, execute_for, execute_in, in_keys, insert_missing, select_in, update_each
 from catalog_core.store.tables import backlog, inbox
 from catalog_core.times import now
@@ -19,6 +20,8 @@ _SET_ASIDE = backlog.c.rejection.is_not(None)
 _APPLIED = ~sa.exists().where(backlog.c.id == inbox.c.id)
 _STORED = ("digest", "format", "payload", "environment", "credential")
 _STANDING = sa.select(inbox.c.id, inbox.c.digest, backlog.c.rejection).outerjoin(backlog, backlog.c.id == inbox.c.id)
+
+_DROPPED = "dropped/"
 
 
 class Entry(NamedTuple):
@@ -152,3 +155,12 @@ def remove_applied(connection: sa.Connection, received_before: datetime, limit: 
 
 def _oldest_pending(limit: int) -> sa.Select[Any]:
     return sa.select(backlog.c.id).where(_PENDING).order_by(backlog.c.id).limit(limit)
+
+
+def save_dropped(connection: sa.Connection, counts: Mapping[str, int]) -> None:
+    """Note how many deliveries full spools have dropped, by the id of each tally."""
+    memos.save(connection, {_DROPPED + id: str(count) for id, count in counts.items()})
+
+
+def count_dropped(connection: sa.Connection) -> int:
+    return sum(map(int, memos.list_under(connection, _DROPPED).values()))

@@ -7,7 +7,7 @@ from catalog_core.answers.models.upkeep import Finding
 from catalog_core.errors import RunchainError
 from catalog_core.model.rules import RULES_VERSION
 from catalog_core.settings import Settings
-from catalog_core.store import drops, inbox, memos, rebuilds, runs, schema
+from catalog_core.store import inbox, memos, rebuilds, runs, schema
 from catalog_core.store.database import Database
 from catalog_core.times import now, parse_time
 
@@ -36,7 +36,7 @@ def _check_database(database: Database) -> Iterator[Finding]:
     try:
         with database.appending() as connection:
             pending, lag = inbox.count_pending(connection), inbox.lag(connection)
-            rejected, dropped = inbox.count_rejected(connection), drops.count(connection)
+            rejected, dropped = inbox.count_rejected(connection), inbox.count_dropped(connection)
             rebuild, run_count = rebuilds.find_progress(connection), runs.count(connection)
             noticed = memos.list_under(connection, SEVERAL_HOSTS).get("")
     finally:

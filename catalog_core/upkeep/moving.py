@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from catalog_core.answers.models.upkeep import Copied
 from catalog_core.errors import InvalidInputError
-from catalog_core.store import copying, schema, tables
+from catalog_core.store import scanning, schema, tables
 from catalog_core.store.database import Database
 
 
@@ -19,13 +19,13 @@ def copy_from(file: Path, target: Database, progress: Callable[[int, int], None]
         raise InvalidInputError(f"database_url is {target.address}. Set it to the PostgreSQL database to copy into.")
     _check_is_catalog(file)
     with closing(Database(f"sqlite:///{file}")) as source, source.reading() as old, target.changing() as new:
-        if any(count for name, count in copying.count_rows(new).items() if name != tables.memos.name):
+        if any(count for name, count in scanning.count_rows(new).items() if name != tables.memos.name):
             raise InvalidInputError(
                 f"{target.address} already holds a catalog, and two cannot be merged. Copy into an empty database."
             )
-        rows = copying.count_rows(old)
+        rows = scanning.count_rows(old)
         try:
-            copying.copy_rows(old, new, lambda done: progress(done, sum(rows.values())))
+            scanning.copy_rows(old, new, lambda done: progress(done, sum(rows.values())))
         except sa.exc.DatabaseError as error:
             cause = str(error.orig).partition("\n")[0]
             raise InvalidInputError(f"Nothing is copied from {file}: {cause}.") from error

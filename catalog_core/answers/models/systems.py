@@ -1,6 +1,12 @@
-"""What came of reading an outside system, or of writing to one."""
+"""What outside systems are told or given: receipts for events, crawls and pushes, and the exported graph."""
 
-from catalog_core.answers.models.names import Model
+from datetime import datetime
+from typing import Literal
+from uuid import UUID
+
+from catalog_core.answers.models.datasets import Dataset
+from catalog_core.answers.models.names import Column, Job, Model
+from catalog_core.lineage.flows import Evidence
 
 
 class Crawled(Model):
@@ -21,3 +27,55 @@ class Pushed(Model):
     entities: int
     renamed: int
     deleted: int
+
+
+# These three answer a batch of events, as OpenLineage's HTTP API has it.
+class FailedEvent(Model):
+    index: int
+    reason: str
+    retriable: bool = False
+
+
+class BatchSummary(Model):
+    received: int
+    successful: int
+    failed: int
+    retriable: int = 0
+    non_retriable: int
+
+
+class BatchResult(Model):
+    status: Literal["success", "partial_success"]
+    summary: BatchSummary
+    failed_events: list[FailedEvent]
+    duplicates: int
+    """How many of the successful ones the catalog had already."""
+
+
+class ExportedDataset(Dataset):
+    columns: list[Column]
+
+
+class ExportedEdge(Model):
+    source: UUID | None
+    """None for a write that nothing feeds."""
+    target: UUID | None
+    """None for a read that feeds nothing."""
+    job: UUID | None
+    evidence: Evidence
+    collector: str
+    valid_from: datetime
+    last_seen: datetime
+
+
+class ExportedMapping(Model):
+    source: UUID
+    target: UUID
+
+
+class GraphExport(Model):
+    datasets: list[ExportedDataset]
+    jobs: list[Job]
+    edges: list[ExportedEdge]
+    mappings: list[ExportedMapping]
+    truncated: bool

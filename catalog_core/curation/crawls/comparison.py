@@ -14,7 +14,7 @@ from catalog_core.model.declarations import Ending
 from catalog_core.model.notices import notice
 from catalog_core.model.records import Aspect, JobRef, Record
 from catalog_core.sources.crawlers.findings import Crawl, Parts, Table
-from catalog_core.store import bindings, crawled, datasets, declarations, reviews
+from catalog_core.store import bindings, datasets, declarations, reviews
 from catalog_core.store.reviews import Question
 
 LARGE_SHARE = 0.2
@@ -40,7 +40,7 @@ class Comparison:
         found = self._by_identity(crawl.tables)
         histories = bindings.load(connection, (identity.key for identity in found))
         guids = {name: history[-1].guid for name, history in histories.items()}
-        earlier = crawled.list_guids(connection, crawl.collector, site.identity.instance)
+        earlier = datasets.list_crawled(connection, crawl.collector, site.identity.instance)
         known = load_known(connection, {*guids.values(), *earlier}, crawl.collector)
         self._earlier_ids = {one.signs.object_id for one in known.values()} - {None}
         for identity, table in found.items():
