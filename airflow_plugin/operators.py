@@ -12,10 +12,10 @@ from airflow.sdk import BaseOperator, Connection
 from msgspec.structs import replace
 
 from airflow_plugin import config
-from airflow_plugin.capture.delivery import ingest_token, post_packed
+from airflow_plugin.capture.delivery import ingest_token, post_packed, undelivered
 from airflow_plugin.targets import server_of
 from catalog_core.content import canonical
-from catalog_core.errors import OutsideSystemError, TooLargeError, UnavailableError
+from catalog_core.errors import OutsideSystemError, TooLargeError
 from catalog_core.sources.crawlers import crawl
 from catalog_core.sources.crawlers.findings import Crawl, Patterns
 
@@ -74,4 +74,4 @@ def _send(found: Crawl) -> dict[str, Any]:
         problem = f"status {status} came, and no receipt"
         with suppress(ValueError, LookupError, TypeError):
             problem = json.loads(text)["detail"].rstrip(".")
-    raise UnavailableError(f"From {target.hostname}: {problem}. Check the setting ingest_url and the token.")
+    raise undelivered(target, problem)

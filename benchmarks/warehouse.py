@@ -34,7 +34,7 @@ class Table:
         return {found.name for found in seen}
 
 
-def build_tables(count: int, database: str = "dw") -> list[Table]:
+def build_tables(count: int) -> list[Table]:
     """Each table comes after its inputs. Source tables that nothing reads are left out."""
     rng = random.Random(1)
     vocabulary = [f"{noun}_{kind}" for noun in _NOUNS.split() for kind in COLUMN_TYPES]
@@ -44,9 +44,9 @@ def build_tables(count: int, database: str = "dw") -> list[Table]:
     for layer, share in _LAYERS:
         first = len(tables)
         for index in range(first, int(count * share)):
-            table = Table(f"{database}.{layer}.t{index:05}", rng.sample(vocabulary, 12))
+            table = Table(f"dw.{layer}.t{index:05}", rng.sample(vocabulary, 12))
             if layer != "ods":
-                table.dag = f"{database}_daily_{(index - sources) // 20:04}"
+                table.dag = f"dw_daily_{(index - sources) // 20:04}"
                 for _ in range(rng.randint(1, 5)):
                     low, high = (first, index) if index > first and rng.random() < 0.2 else (previous, first)
                     source = rng.choice(hubs) if rng.random() < 0.15 else tables[rng.randrange(low, high)]

@@ -86,7 +86,7 @@ class Courier:
                 raise InvalidInputError(f"The catalog refused it with status {status}.")
             problem = f"status {status} came, and no receipt"
         _TIME.pack_into(self._quiet_until, 0, time.monotonic() + QUIET_SECONDS)
-        raise UnavailableError(f"From {self._url.hostname}: {problem}. Check the setting ingest_url and the token.")
+        raise undelivered(self._url, problem)
 
     def _request(self, body: bytes, reply: Future[tuple[int, bytes]]) -> None:
         try:
@@ -104,6 +104,10 @@ def post_packed(
         connection.request("POST", url.path, body, headers)
         response = connection.getresponse()
         return response.status, response.read(limit)
+
+
+def undelivered(url: SplitResult, problem: str) -> UnavailableError:
+    return UnavailableError(f"From {url.hostname}: {problem}. Check the setting ingest_url and the token.")
 
 
 def _connect(url: SplitResult, timeout: float, ca_file: str | None) -> http.client.HTTPConnection:

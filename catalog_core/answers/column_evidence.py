@@ -77,7 +77,7 @@ class ColumnEvidence:
             return Spelling(ref, version.environment, namespace)
 
         self._add_flows(trace, filter(None, [lineage.columns]), spell)
-        for script in msgspec.convert(self._load(lineage.scripts) if lineage.scripts else [], list[SqlScript]):
+        for script in lineage.load_scripts(self._load):
             self._add_script(trace, script, spell)
 
     def _add_runs(self, trace: Trace[Spelling], family: Collection[RunFacts]) -> None:

@@ -4,8 +4,8 @@ import gzip
 import io
 import json
 import zlib
-from collections.abc import AsyncIterator
-from contextlib import suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager, suppress
 from typing import Annotated, Any
 
 import msgspec
@@ -115,9 +115,8 @@ class _Versioned(msgspec.Struct):
 
 
 def decode_delivery(body: bytes) -> Delivery:
-    """Raises UnavailableError for a newer worker's delivery, so that it is kept and sent again after an upgrade."""
-    _check_values(body)
-    try:
+    """Read a worker's delivery. A newer worker's raises UnavailableError, so it is sent again after an upgrade."""
+    with _decoding(body, "a worker's delivery"):
         # The version is read first, since the rest of a newer delivery may not fit this one's shape.
         version = msgspec.json.decode(body, type=_Versioned).version
         if version > FORMAT_VERSION:
@@ -125,16 +124,21 @@ def decode_delivery(body: bytes) -> Delivery:
         if version < 1:
             raise InvalidInputError(f"Not a worker's delivery: there is no version {version}.")
         return version_1.upgraded_delivery(body) if version == 1 else msgspec.json.decode(body, type=Delivery)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InvalidInputError(f"Not a worker's delivery: {error}.") from error
 
 
 def decode_crawl(body: bytes) -> Crawl:
+    with _decoding(body, "a crawl"):
+        return msgspec.json.decode(body, type=Crawl)
+
+
+@contextmanager
+def _decoding(body: bytes, what: str) -> Iterator[None]:
+    """Refuse a body that has too many values, or that the block cannot decode."""
     _check_values(body)
     try:
-        return msgspec.json.decode(body, type=Crawl)
+        yield
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InvalidInputError(f"Not a crawl: {error}.") from error
+        raise InvalidInputError(f"Not {what}: {error}.") from error
 
 
 Body = Annotated[bytes, Depends(_read_body)]

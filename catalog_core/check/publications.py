@@ -227,8 +227,7 @@ class Publications:
         return self._view.reader.design(version) if version else DesignLineage()
 
     def _scripts(self, job: Row) -> list[SqlScript]:
-        digest = self._lineage(job).scripts
-        return msgspec.convert(self._load(digest), list[SqlScript]) if digest else []
+        return self._lineage(job).load_scripts(self._load)
 
 
 def _naming(name: str, by_job: dict[UUID, list[SqlScript]]) -> dict[UUID, list[SqlScript]]:

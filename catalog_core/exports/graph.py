@@ -10,7 +10,7 @@ from uuid import UUID
 
 from catalog_core.addresses import web_link
 from catalog_core.answers.access import View
-from catalog_core.answers.datasets import describe
+from catalog_core.answers.datasets import by_name, describe
 from catalog_core.answers.jobs import load_jobs
 from catalog_core.answers.lookup import get_guid
 from catalog_core.answers.models.datasets import Dataset
@@ -69,7 +69,7 @@ class Graph:
                 yield EdgeSet(self.jobs.get(job_guid), self._named(inputs), self._named(outputs))
 
     def _named(self, guids: set[UUID] | frozenset[UUID]) -> list[Dataset]:
-        return sorted((self.datasets[guid] for guid in guids), key=lambda row: (row.qualified_name, row.guid))
+        return by_name(self.datasets[guid] for guid in guids)
 
 
 def load_graph(view: View) -> Graph:

@@ -1,9 +1,11 @@
 """Design-time lineage: what each published version of a job may touch, and for how long."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
+
+import msgspec
 
 from catalog_core.content import Contents
 from catalog_core.lineage.flows import Flow
@@ -30,6 +32,10 @@ class DesignLineage(Value, frozen=True):
         yield from self.inputs
         yield from (output.dataset for output in self.outputs)
         yield from (ref for step in self.steps for ref in step.datasets())
+
+    def load_scripts(self, load: Callable[[str], Any]) -> list[SqlScript]:
+        """Its SQL. `load` gives the content that a digest stands for."""
+        return msgspec.convert(load(self.scripts), list[SqlScript]) if self.scripts else []
 
     @property
     def is_ddl(self) -> bool:

@@ -40,7 +40,3 @@ def digests_in(documents: Iterable[bytes]) -> set[str]:
 
 def load_many(connection: sa.Connection, digests: Iterable[str]) -> dict[str, Any]:
     return {digest: msgspec.json.decode(body) for digest, body in load_json(connection, digests).items()}
-
-
-def load(connection: sa.Connection, digest: str) -> Any:
-    return load_many(connection, [digest])[digest]
