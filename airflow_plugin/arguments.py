@@ -76,8 +76,9 @@ def command_of(task: Any) -> GivenCommand | None:
 def texts_in(value: Any) -> Iterator[str]:
     if isinstance(value, str):
         yield value
-    for item in value if isinstance(value, list) else ():
-        yield from texts_in(item)
+    if isinstance(value, list):
+        for item in value:
+            yield from texts_in(item)
 
 
 def is_file_name(text: str) -> bool:

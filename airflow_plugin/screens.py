@@ -18,13 +18,15 @@ _ICON = (
 
 
 def react_apps() -> list[dict[str, str]]:
-    return [
+    screens = [
         _screen("Run chain", "run-chain", "task_instance"),
         _screen("Table impact", "table-impact", "nav"),
         _screen("Lineage", "dag-lineage", "dag"),
         _screen("Lineage", "task-lineage", "task"),
-        *([_screen("Impact", "asset-impact", "asset")] if compat.has_asset_tabs() else []),
     ]
+    if compat.has_asset_tabs():
+        screens.append(_screen("Impact", "asset-impact", "asset"))
+    return screens
 
 
 def _screen(name: str, url_route: str, destination: str) -> dict[str, str]:

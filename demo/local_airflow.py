@@ -78,7 +78,9 @@ class LocalAirflow:
         self.password = secrets.token_urlsafe(9)
         self.api = httpx.Client(base_url=self.url, timeout=60, trust_env=False, transport=_Insistent())
         self._programs = programs
-        self._components = [*_COMPONENTS, *([["triggerer", "--skip-serve-logs"]] if triggerer else [])]
+        self._components = list(_COMPONENTS)
+        if triggerer:
+            self._components.append(["triggerer", "--skip-serve-logs"])
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
         # None of the user's own Airflow settings may leak in: they could point at a real database.
         ignored = ("AIRFLOW", "RUNCHAIN", "OPENLINEAGE", "PYTEST", "PYTHONPATH")

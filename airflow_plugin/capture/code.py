@@ -98,11 +98,12 @@ def _templates_of(task: Any) -> Iterator[tuple[str, str]]:
     unrendered, suffixes = task.dag.task_dict[task.task_id], tuple(task.template_ext)
     texts = {text for field in task.template_fields for text in texts_in(vars(unrendered).get(field))}
     environment = task.dag.get_template_env()
-    for folder in environment.loader.searchpath if texts and suffixes else ():
-        for path in (path for suffix in suffixes for path in Path(folder).rglob(f"*{suffix}")):
-            with suppress(OSError, UnicodeError):
-                if path.stat().st_size <= MAX_FILE_BYTES and (text := path.read_text()) in texts:
-                    yield str(path), text
+    if texts and suffixes:
+        for folder in environment.loader.searchpath:
+            for path in (path for suffix in suffixes for path in Path(folder).rglob(f"*{suffix}")):
+                with suppress(OSError, UnicodeError):
+                    if path.stat().st_size <= MAX_FILE_BYTES and (text := path.read_text()) in texts:
+                        yield str(path), text
 
 
 def masked_file(name: str, text: str, masker: Masker) -> str:

@@ -55,7 +55,8 @@ def capture_command(task: Any, masker: Masker) -> tuple[Command, dict[str, str]]
     variables = {name: "" for name, _ in _DEFAULT.findall(text) if not given.host and not name.isdigit()}
     variables |= {n: inherited[n] if n in _IMPLIED or _PLAIN_NAME.search(n) else UNKNOWN for n in used & {*inherited}}
     variables |= {name: value for name, value in given.variables.items() if name in used}
-    variables |= {"PWD": given.folder} if given.folder else {}
+    if given.folder:
+        variables["PWD"] = given.folder
     command = Command(
         masker.text(given.text),
         {name: storable(value) if name == "PWD" else _masked(name, value, masker) for name, value in variables.items()},
@@ -93,15 +94,17 @@ class _Search:
         for name in _CD.findall(script)[:_MAX_GUESSES]:
             self._folders += islice(self._paths(name), _MAX_GUESSES - len(self._folders))
         words = [found["word"] for found in _WORD.finditer(script) if not found["output"]]
-        self._values["@"] += [] if path else words
+        if not path:
+            self._values["@"] += words
         dumps = " ".join(_DUMPS.findall(script))
         self._dumps |= bool(dumps)
         self._outputs += [found["word"] for found in _WORD.finditer(script) if found["output"]]
         self._outputs += [found["word"] for found in _WORD.finditer(dumps)]
         self._runs_sql = self._runs_sql or any(map(self._names_client, dict.fromkeys(words)))
         for word in dict.fromkeys(words):
-            for found in self._paths(word) if word.endswith(_SUFFIXES) else ():
-                self._take(found)
+            if word.endswith(_SUFFIXES):
+                for found in self._paths(word):
+                    self._take(found)
 
     def drop_data(self) -> None:
         """What the command writes is not its code, and nor is SQL that nothing runs. Either may be a dump of rows."""

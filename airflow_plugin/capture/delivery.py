@@ -52,8 +52,10 @@ class Courier:
 
     def drain(self) -> None:
         """Send what earlier tasks left behind, for as long as one deadline."""
+        if self._is_quiet():
+            return
         deadline = time.monotonic() + self._timeout
-        for path, body in () if self._is_quiet() else self._spool.waiting():
+        for path, body in self._spool.waiting():
             if (left := deadline - time.monotonic()) <= 0:
                 return
             try:

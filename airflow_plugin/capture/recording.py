@@ -108,7 +108,8 @@ class Recording:
         with noted("missed_connections", self._notices):
             snapshot = self._snapshot()
             used = {conn_id: snapshot.of_connection(found) for conn_id, found in probes.seen.connections.items()}
-            parts["config"] |= {"connections": used} if used else {}
+            if used:
+                parts["config"]["connections"] = used
             parts["targets"] = tuple(
                 sql_target(found) for found in probes.seen.connections.values() if is_database(found)
             )

@@ -89,7 +89,8 @@ def _in_data(view: View, upstream: Upstream, row: Row, run: RunDetail, baseline:
     for run_input in run_inputs:
         if run_input.write and run_input.write.rows is not None and run_input.write.at > baseline.began:
             earlier = [write.rows for write in upstream.earlier_writes(run_input) if write.rows is not None]
-            yield from filter(None, [volume_difference(run_input.dataset.path, run_input.write.rows, earlier)])
+            if difference := volume_difference(run_input.dataset.path, run_input.write.rows, earlier):
+                yield difference
 
 
 def _further_up(view: View, upstream: Upstream, row: Row, baseline: Row) -> Iterator[_Found]:

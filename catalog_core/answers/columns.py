@@ -152,10 +152,11 @@ def reach_of(view: View, walk: Walk, guid: UUID, column: str, depth: int) -> Rea
         reached, level = tracer.unvisited(level), []
         for source, name in reached:
             reach.columns[source].add(name)
-            for hop in tracer.hops_from(source) if distance < depth else ():
-                if (targets := _targets(tracer, hop, name)) is not None:
-                    reach.hops.append(hop if targets else hop._replace(target=NOWHERE))
-                    level += [(hop.target, target) for target in sorted(targets)]
+            if distance < depth:
+                for hop in tracer.hops_from(source):
+                    if (targets := _targets(tracer, hop, name)) is not None:
+                        reach.hops.append(hop if targets else hop._replace(target=NOWHERE))
+                        level += [(hop.target, target) for target in sorted(targets)]
     reach.notices = tracer.notices("columns_assumed")
     return reach
 

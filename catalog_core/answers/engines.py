@@ -44,7 +44,8 @@ def list_engines(view: View, family: Family, run: RunDetail) -> list[Engine]:
 
 def _template(engine: EngineRun, instances: Collection[Instance]) -> str | None:
     """None where several instances could be meant."""
-    for system in (engine.system, *(["yarn"] if engine.application_id.startswith("application_") else [])):
+    systems = [engine.system, "yarn"] if engine.application_id.startswith("application_") else [engine.system]
+    for system in systems:
         if templates := {instance.log_links[system] for instance in instances if system in instance.log_links}:
             return templates.pop() if len(templates) == 1 else None
     return None

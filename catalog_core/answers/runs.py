@@ -124,7 +124,8 @@ def _explained(view: View, wanted: RunFilter, known: Sequence[Row]) -> str:
         for r in recent
     ]
     names = {name: name for name in (f"{job.dag_id} {job.task_id}" if job.task_id else job.name for job in known)}
-    names |= {} if wanted.task_id else {part: whole for whole in list(names) for part in whole.split(" ", 1)}
+    if not wanted.task_id:
+        names |= {part: whole for whole in names for part in whole.split(" ", 1)}
     close = difflib.get_close_matches(" ".join(filter(None, [wanted.dag_id, wanted.task_id])), names, _NEAR_MATCHES)
     near = near or list(dict.fromkeys(names[name] for name in close))
     hint = "".join(f"\n  {match}" for match in near)

@@ -38,7 +38,8 @@ def summary_of(chain: Chain, language: Language = "en") -> Summary:
     heading = f"**{text(notice('run_state', run=label_of(run), state=notice(f'state_{run.state}')))}**"
     lines = [f"{heading} {text(notice('in_dag_run', dag_run=run.airflow.dag_run_id))}" if run.airflow else heading, ""]
     lines += [f"- **{text(notice(f'heading_{name}'))}:** {value}" for name, value in facts.items() if value]
-    lines += ["", f"[{text(notice('open_chain'))}](<{run.url}>)"] if run.url else []
+    if run.url:
+        lines += ["", f"[{text(notice('open_chain'))}](<{run.url}>)"]
     return Summary(markdown="\n".join(lines) + "\n")
 
 

@@ -217,8 +217,10 @@ class _Simulation:
     def _place(self, statement: BoundStatement, table: sql.Table) -> Sequence[Row]:
         rows = statement.rows(table)
         self.effects.rows |= {row.guid: row for row in rows}
-        self.effects.unknown_tables += [] if rows or _key(table) in self._made else [str(table)]
-        self.effects.ambiguous += [str(table)] if len(rows) > 1 else []
+        if not rows and _key(table) not in self._made:
+            self.effects.unknown_tables.append(str(table))
+        if len(rows) > 1:
+            self.effects.ambiguous.append(str(table))
         return rows
 
 

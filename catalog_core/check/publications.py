@@ -90,7 +90,8 @@ class Publications:
                 _put_file(
                     by_job.setdefault(job.guid, Part(file.path, scripts, job, scripts)), old, text, proposal.dialect
                 )
-            loose += [] if known else [self._loose(file.path, SqlScript(SqlTarget("", proposal.dialect), (text,)))]
+            if not known:
+                loose.append(self._loose(file.path, SqlScript(SqlTarget("", proposal.dialect), (text,))))
         return [part for part in (*loose, *by_job.values()) if self._differs(part)]
 
     def scripts_by_guid(self, guid: UUID) -> list[SqlScript]:
@@ -207,9 +208,9 @@ class Publications:
         facts = self._view.reader.facts(run.run_id for run in latest)
         users = defaultdict(list)
         for run in latest:
-            code = facts[run.run_id].code
-            for path, digest in self._load(code.value.digest).items() if code else ():
-                users[PurePosixPath(path)].append((self._jobs[run.job_guid], digest))
+            if code := facts[run.run_id].code:
+                for path, digest in self._load(code.value.digest).items():
+                    users[PurePosixPath(path)].append((self._jobs[run.job_guid], digest))
         return users
 
     def _users_of(self, path: str, users: _FileUsers) -> list[tuple[Row, str]]:

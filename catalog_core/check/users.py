@@ -107,13 +107,15 @@ class Users:
             job = change.part.job.guid if change.part.job else None
             use = None if change is cause or not change.part.is_task else _use(change.new, lost, is_edited=True)
             if job is None:
-                unpublished += [_unpublished(self._say(change.part.label), use)] if use else []
+                if use:
+                    unpublished.append(_unpublished(self._say(change.part.label), use))
             elif change is cause or _is_understood(change, lost, [*readers.get(job, ()), *writers.get(job, ())]):
                 doubtful.discard(job)
                 if usages.pop(job, None) and not use and change is not cause:
                     spared.append(job)
                     # That a task is edited does not show that it copes with a new type.
-                    doubtful |= {job} if change.part.is_assumed or _use(change.new, lost) else set()
+                    if change.part.is_assumed or _use(change.new, lost):
+                        doubtful.add(job)
             if job and use:
                 usages[job] = _Usage(use, ["design"], True)
         found = [*self._jobs(usages), *unpublished, *self._reports(walk, manual, lost)]
@@ -171,10 +173,11 @@ class Users:
         for job, effects, evidence, _ in self._naming(lost.dataset.name):
             if evidence == "design" and effects.unresolved and effects.may_hide(lost.dataset.name):
                 yield job
-        for job, hops in readers.items() if lost.column else ():
-            # An event's column lineage seldom tells of filters and joins.
-            if all(self._evidence.reads(hop) is None for hop in hops) or self._may_hide(job, str(lost.column)):
-                yield from {job} - {NOWHERE}
+        if lost.column:
+            for job, hops in readers.items():
+                # An event's column lineage seldom tells of filters and joins.
+                if all(self._evidence.reads(hop) is None for hop in hops) or self._may_hide(job, str(lost.column)):
+                    yield from {job} - {NOWHERE}
 
     def _may_hide(self, job: UUID, column: str) -> bool:
         """A natural join or a template names no column, and only the first branch of a condition is read in full."""
@@ -200,9 +203,10 @@ class Users:
 
     def _names(self, guids: Iterable[UUID]) -> list[str | Notice]:
         jobs = load_jobs(self._view, guids).values()
-        shown = {job.name for job in jobs if self._view.caller.may_see(job.dag_id)}
-        is_hiding = any(not self._view.caller.may_see(job.dag_id) for job in jobs)
-        return [*sorted(shown), *([notice("check_hidden_task")] if is_hiding else [])]
+        names: list[str | Notice] = [*sorted({job.name for job in jobs if self._view.caller.may_see(job.dag_id)})]
+        if any(not self._view.caller.may_see(job.dag_id) for job in jobs):
+            names.append(notice("check_hidden_task"))
+        return names
 
     def _say(self, name: str | Notice) -> str:
         return name if isinstance(name, str) else self._view.say(name)

@@ -189,7 +189,8 @@ def _dated(new: Stored, old: Stored | None) -> Stored:
 
 
 def _datasets_of(stored: Stored) -> Iterator[UUID]:
-    yield from filter(None, [stored.subject])
+    if stored.subject:
+        yield stored.subject
     yield from (guid for pair in pairs_of(stored) for guid in pair)
 
 

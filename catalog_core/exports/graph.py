@@ -65,8 +65,10 @@ class Graph:
             targets: dict[frozenset[UUID], set[UUID]] = defaultdict(set)
             for target, own in by_target.items():
                 targets[frozenset(own)].add(target)
-            for inputs, outputs in [*targets.items(), *([(frozenset(read_only), set())] if read_only else [])]:
+            for inputs, outputs in targets.items():
                 yield EdgeSet(self.jobs.get(job_guid), self._named(inputs), self._named(outputs))
+            if read_only:
+                yield EdgeSet(self.jobs.get(job_guid), self._named(read_only), [])
 
     def _named(self, guids: set[UUID] | frozenset[UUID]) -> list[Dataset]:
         return by_name(self.datasets[guid] for guid in guids)

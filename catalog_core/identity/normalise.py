@@ -63,10 +63,9 @@ class Rules:
         patterns = [pattern.lower() for pattern in (*self.system.temporary, *self.temporary)]
         if self.system.type == "storage_path":
             return any(fnmatchcase(part, pattern) for part in lowered for pattern in (*patterns, *TEMPORARY_FOLDERS))
-        return any(
-            fnmatchcase(".".join(lowered[-1 - pattern.count(".") :]), pattern)
-            for pattern in (*patterns, *(TEMPORARY_TABLES if self.system.levels else ()))
-        )
+        if self.system.levels:
+            patterns += TEMPORARY_TABLES
+        return any(fnmatchcase(".".join(lowered[-1 - pattern.count(".") :]), pattern) for pattern in patterns)
 
     def _without_partitions(self, parts: list[str]) -> list[str]:
         """`orders/dt=2026-01-05` is part of `orders`."""

@@ -83,10 +83,11 @@ class Binder:
         self.standings = {g: s for g, s in self.standings.items() if self.redirects.get(g, g) == g} | result.standings
 
     def _note_shift(self, old: Sequence[Binding], new: Sequence[Binding]) -> None:
-        for at in {binding.valid_from for binding in (*old, *new)} if old and new else ():
-            was, now = binding_at(old, at), binding_at(new, at)
-            if (was.guid, was.temporary) != (now.guid, now.temporary):
-                self._shifted[was.guid] = min(at, self._shifted.get(was.guid, at))
+        if old and new:
+            for at in {binding.valid_from for binding in (*old, *new)}:
+                was, now = binding_at(old, at), binding_at(new, at)
+                if (was.guid, was.temporary) != (now.guid, now.temporary):
+                    self._shifted[was.guid] = min(at, self._shifted.get(was.guid, at))
 
 
 def _history(match: Match, histories: Histories) -> Sequence[Binding]:

@@ -22,7 +22,8 @@ def rebuild_relations(connection: sa.Connection) -> None:
     for stored, old_source, old_target in sorted(pairs, key=lambda pair: pair[0].at, reverse=True):
         source, target, what = current[old_source], current[old_target], stored.declaration
         if isinstance(what, Edge):
-            new_edges += [_edge_row(stored, what, source, target)] if source != target else []
+            if source != target:
+                new_edges.append(_edge_row(stored, what, source, target))
         elif isinstance(what, Mapping):
             held = what.confidence, what.confirmed, what.valid_from, what.valid_to
             new_links.append(links.Link(source, target, "mapping", "person", stored.author, *held))

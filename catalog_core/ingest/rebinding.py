@@ -96,7 +96,8 @@ class _NotedUses:
         return self._noted(self.uses.first_use(name, before))
 
     def _noted(self, use: Fact | None) -> Fact | None:
-        self.roots.update([use.root] if use else [])
+        if use:
+            self.roots.add(use.root)
         return use
 
 

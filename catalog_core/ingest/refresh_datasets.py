@@ -193,7 +193,9 @@ def _identity(registry: Registry, row: Row) -> Identity:
 def _names(registry: Registry, row: Row) -> set[Identity]:
     """A spelling's name, and the one that it had before the registry knew of its address."""
     is_own_name = spellings.spelling_of(row).ref.spelled == "qualified"
-    return {_identity(registry, row), *([] if row.unregistered or is_own_name else [_identity(_UNREGISTERED, row)])}
+    if row.unregistered or is_own_name:
+        return {_identity(registry, row)}
+    return {_identity(registry, row), _identity(_UNREGISTERED, row)}
 
 
 def _profile(row: Row | None) -> Profile:

@@ -67,9 +67,10 @@ def _composed(first: set[Feed], second: set[Feed]) -> Iterator[Feed]:
     for feed in first:
         if feed.target is None:
             yield feed
-        for then in from_column(second, feed.target) if feed.target else ():
-            source = then.source if feed.source == feed.target == ANY else feed.source
-            yield Feed(source, then.target, min(feed.kind, then.kind, key=_WEAKEST_FIRST.index))
+        if feed.target:
+            for then in from_column(second, feed.target):
+                source = then.source if feed.source == feed.target == ANY else feed.source
+                yield Feed(source, then.target, min(feed.kind, then.kind, key=_WEAKEST_FIRST.index))
 
 
 def from_column(feeds: Iterable[Feed], column: str) -> list[Feed]:

@@ -152,7 +152,10 @@ class Search:
         searched = min(len(text), limit, clues[MAX_CLUES][0] if len(clues) > MAX_CLUES else limit)
         suspects: list[Suspect] = []
         for at, clue, is_secret in clues[:MAX_CLUES]:
-            suspects += [Suspect(at, at + len(clue), secrets[clue], at)] if is_secret else self._at(at, clue, text)
+            if is_secret:
+                suspects.append(Suspect(at, at + len(clue), secrets[clue], at))
+            else:
+                suspects += self._at(at, clue, text)
         for pattern in _own_patterns:
             found = list(islice(_own_suspects(pattern, text), MAX_CLUES + 1))
             searched = min(searched, found.pop().start) if len(found) > MAX_CLUES else searched

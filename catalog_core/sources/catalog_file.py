@@ -68,8 +68,9 @@ class CatalogFile:
                 raise self._mistake(node.line, f"`{section}` is not a section.{_hint(section, [*SECTIONS, *_POLICY])}")
             if section in SECTIONS and not isinstance(node.value, list | None):
                 raise self._mistake(node.line, f"`{section}` must be a list. Begin each entry with `- `.")
-            for entry in node.value if section in SECTIONS and isinstance(node.value, list) else ():
-                self._add(entry, SECTIONS[section])
+            if section in SECTIONS and isinstance(node.value, list):
+                for entry in node.value:
+                    self._add(entry, SECTIONS[section])
         if policy := {key: node for key, node in document.value.items() if key in _POLICY}:
             self._add(Node(document.line, policy), declared.Policy)
 

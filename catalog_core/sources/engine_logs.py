@@ -101,8 +101,9 @@ def read_log(lines: Iterable[tuple[int, str]], masker: Masker, patterns: Sequenc
     """`lines` are the log's messages, each with its number."""
     reading = _Reading(masker, [*PATTERNS, *patterns])
     for number, message in lines:
-        for line in () if message.startswith(_ECHOES) else message.splitlines():
-            reading.take(number, line.strip())
+        if not message.startswith(_ECHOES):
+            for line in message.splitlines():
+                reading.take(number, line.strip())
     return reading.findings()
 
 

@@ -23,7 +23,9 @@ class Node:
     def walk(self) -> Iterator["Node"]:
         yield self
         children = self.value.values() if isinstance(self.value, dict) else self.value
-        for child in children if not isinstance(children, str | None) else ():
+        if isinstance(children, str | None):
+            return
+        for child in children:
             yield from child.walk()
 
 

@@ -63,7 +63,8 @@ _MODULES = ("model", "shapes", "summary", "dialects", "templates", "script", "cl
 if not TYPE_CHECKING:  # Or else a type checker would take any name for one of the package's.
 
     def __getattr__(name: str) -> object:
-        for module in _MODULES if name in __all__ else ():
-            if name in (names := vars(import_module(f"{__name__}.{module}"))):
-                return globals().setdefault(name, names[name])
+        if name in __all__:
+            for module in _MODULES:
+                if name in (names := vars(import_module(f"{__name__}.{module}"))):
+                    return globals().setdefault(name, names[name])
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -59,7 +59,7 @@ def words(text: str) -> list[Token]:
 
 
 def to_text(tokens: Iterable[Token]) -> str:
-    return "".join(" " * token.spaced + token.text for token in tokens).lstrip()
+    return "".join(f" {token.text}" if token.spaced else token.text for token in tokens).lstrip()
 
 
 def with_lf(sql: str) -> str:

@@ -273,9 +273,10 @@ class _Splitter:
 def _find_parameters(cursor: Cursor) -> frozenset[str]:
     cursor.until("(", "AS", "IS", "BEGIN")
     names = set()
-    for item in cursor.group().items() if cursor.at("(") else ():
-        item.accept("IN OUT", "INOUT", "IN", "OUT", "VARIADIC")
-        names.add(item.take().name.lower())
+    if cursor.at("("):
+        for item in cursor.group().items():
+            item.accept("IN OUT", "INOUT", "IN", "OUT", "VARIADIC")
+            names.add(item.take().name.lower())
     return frozenset(names)
 
 

@@ -49,7 +49,8 @@ def find_tables(tree: exp.Expr, targets: Sequence[Target], relations: Relations)
     returns_rows = returns_rows and not any(isinstance(target.change, exp.Into) for target in targets)
 
     reads = [source for write in writes for source in write.sources]
-    reads += relations.read_by(tree) if returns_rows else ()
+    if returns_rows:
+        reads += relations.read_by(tree)
     reads += relations.read_by(*(query for query in relations.unused_ctes if isinstance(query, exp.Query)))
 
     unresolved = []

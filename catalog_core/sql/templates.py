@@ -81,4 +81,5 @@ def _flatten(block: _Block, before: str, after: str) -> str:
     )
     if block.tag == "if" and chooses_name and not _NAMES_TABLE.search(first):
         return UNKNOWN
-    return " ".join([first, *filter(_NAMES_TABLE.search, others)]) + " " * (block.tag == "if")
+    text = " ".join([first, *filter(_NAMES_TABLE.search, others)])
+    return f"{text} " if block.tag == "if" else text

@@ -61,8 +61,9 @@ def search(connection: sa.Connection, text: str, limit: int, offset: int) -> tup
     words = text.casefold().split()
     matches = [_LISTED, *(datasets.c.guid.in_(_found_by(connection, word)) for word in words)]
     in_name = sa.and_(sa.true(), *(datasets.c.names_text.contains(word, autoescape=True) for word in words))
+    by_match = [_has_tail(text.strip()).desc(), in_name.desc()] if words else []
     order = [
-        *([_has_tail(text.strip()).desc(), in_name.desc()] if words else []),
+        *by_match,
         datasets.c.deleted_at.desc().nulls_first(),
         datasets.c.last_written_at.desc().nulls_last(),
         datasets.c.qualified_name,

@@ -79,7 +79,8 @@ def load_metadata(connection: sa.Connection, guids: Collection[UUID]) -> dict[UU
     for binding in sorted(bound, key=lambda binding: binding.valid_from):
         metadata = metadata_by_guid[binding.guid]
         for row in spelled.get(binding.name_key, ()):
-            metadata.spellings.extend([] if row in metadata.spellings else [row])
+            if row not in metadata.spellings:
+                metadata.spellings.append(row)
             metadata.aspect_values.extend(
                 filter(None, (_within(aspect_value, binding, row) for aspect_value in said[row.key]))
             )

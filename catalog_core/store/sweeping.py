@@ -37,9 +37,11 @@ def let_go(connection: sa.Connection, documents: Iterable[bytes]) -> None:
 def find_in_use(connection: sa.Connection) -> tuple[dict[str, UUID], set[str]]:
     """The mark on each loose content, and those of them that are still in use."""
     marks = {row.digest: row.mark for row in connection.execute(sa.select(loose_contents))}
+    if not marks:
+        return {}, set()
     used: set[str] = set()
     within_loose: dict[str, set[str]] = {}
-    for table in set(metadata.tables.values()) - _UNSEARCHED if marks else ():
+    for table in set(metadata.tables.values()) - _UNSEARCHED:
         for row in (row for page in pages(connection, table) for row in page):
             named = digests_in(map(bytes_of, [row.body] if table is contents else row)) & marks.keys()
             if table is contents and row.digest in marks:

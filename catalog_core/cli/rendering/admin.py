@@ -13,15 +13,12 @@ _LISTED_EFFECTS = 100
 @render.register
 def _(status: Status) -> Parts:
     reviews = [f"{count:,} {kind}" for kind, count in sorted(status.health.open_reviews.items())]
-    counts = [(name.capitalize(), getattr(status, name)) for name in ("pending", "rejected", "datasets", "runs")]
-    yield table(
-        [
-            *counts,
-            *([("Rebuild", f"{rebuild.done:,} of {rebuild.total:,} runs done")] if (rebuild := status.rebuild) else []),
-            ("Open reviews", reviews or "none"),
-            ("Identity", "see the alerts" if status.health.alerts else "sound"),
-        ]
-    )
+    rows = [(name.capitalize(), getattr(status, name)) for name in ("pending", "rejected", "datasets", "runs")]
+    if rebuild := status.rebuild:
+        rows.append(("Rebuild", f"{rebuild.done:,} of {rebuild.total:,} runs done"))
+    rows.append(("Open reviews", reviews or "none"))
+    rows.append(("Identity", "see the alerts" if status.health.alerts else "sound"))
+    yield table(rows)
     yield from lines("Alerts", (plain(alert, "yellow") for alert in status.health.alerts))
     yield from lines("Latest rejections", status.rejections)
 

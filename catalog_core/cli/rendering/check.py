@@ -32,7 +32,8 @@ def markdown_of(check: Check) -> str:
             "\n".join(f"| {' | '.join(r)} |" for r in rows),
         ]
     for title, notes in _notes(check):
-        parts += [f"**{title}**", "\n".join(f"- {as_text(note)}" for note in notes)] if notes else []
+        if notes:
+            parts += [f"**{title}**", "\n".join(f"- {as_text(note)}" for note in notes)]
     return "\n\n".join(parts)
 
 
@@ -55,7 +56,7 @@ def _what(loss: Loss) -> str:
 
 def _readers(loss: Loss) -> list[tuple[object, ...]]:
     def row(reader: Reader) -> tuple[object, ...]:
-        evidence = [*reader.evidence, *([] if reader.certain else ["columns not known"])]
+        evidence = reader.evidence if reader.certain else [*reader.evidence, "columns not known"]
         return reader.name, reader.use, reader.owners, reader.last_ran_at or "never", evidence
 
     hidden = (

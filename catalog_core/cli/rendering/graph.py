@@ -116,5 +116,9 @@ def affected(impact: Impact, statuses: Mapping[UUID, str]) -> Parts:
 
 
 def _evidence(edge: Edge) -> list[str]:
-    uncommitted = edge.evidence == "runtime" and not edge.committed
-    return [edge.evidence, *["not committed"] * uncommitted, *["stale"] * edge.stale]
+    words: list[str] = [edge.evidence]
+    if edge.evidence == "runtime" and not edge.committed:
+        words.append("not committed")
+    if edge.stale:
+        words.append("stale")
+    return words

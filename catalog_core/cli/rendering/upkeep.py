@@ -12,7 +12,8 @@ def _(diagnosis: Diagnosis) -> Parts:
     rows: list[tuple[object, ...]] = []
     for finding in diagnosis.findings:
         rows.append((plain(finding.level, _COLOURS[finding.level]), finding.check, finding.found))
-        rows += [(" ", " ", plain(finding.fix, "bold"))] if finding.fix else []
+        if finding.fix:
+            rows.append((" ", " ", plain(finding.fix, "bold")))
     yield table(rows)
 
 

@@ -18,7 +18,11 @@ _TEMPLATE_LOGIC = re.compile(r"\{%[-+]?\s*(?:if|for)\b")
 
 def read_commands(actions: Iterable[Action]) -> tuple[tuple[Action, ...], tuple[Notice, ...]]:
     """Return the actions, each command followed by what it does, and what could not be read. Never raises."""
-    found = [each for action in actions for each in (action, *(_read(action) if isinstance(action, Command) else ()))]
+    found: list[Action | Notice] = []
+    for action in actions:
+        found.append(action)
+        if isinstance(action, Command):
+            found += _read(action)
     notices = dict.fromkeys(each for each in found if isinstance(each, Notice))
     return tuple(each for each in found if not isinstance(each, Notice)), tuple(notices)
 

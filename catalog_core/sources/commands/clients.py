@@ -77,7 +77,8 @@ class Client:
         for position, text in enumerate(texts, start=1):
             if text.strip(" \n;") == UNKNOWN:
                 yield notice("client_sql_at_runtime", program=call.program)
-                selected += [self._lost] * (position < len(texts))
+                if position < len(texts):
+                    selected.append(self._lost)
                 continue
             script = sql.read_client_script(text, target.dialect, variables, settings, after_include=self._lost)
             selected.append(script.sql)
@@ -152,6 +153,7 @@ def _spread_connection_string(given: Given) -> None:
     """psql takes a URI, or `host=... dbname=...`, in the place of a database."""
     if given["database"] and re.search("://|=", given["database"][-1]):
         text = given["database"].pop()
-        given["url"] += [text] if "://" in text else []
+        if "://" in text:
+            given["url"].append(text)
         for key, quoted, bare in re.findall(r"(\w+)\s*=\s*(?:'([^']*)'|((?:\\.|[^\s'&])+))", text):
             given[_CONNINFO.get(key, "others")].append(unquote(bare) if "://" in text else quoted or bare)

@@ -144,7 +144,8 @@ class Programs:
         operands = [word for option, word in options_in(call.words[1:], []) if option == OPERAND]
         match [call.program, *call.words[1:]]:
             case ["echo", flags, *rest] if re.fullmatch(r"-[neE]+", flags):
-                return (with_escapes if "e" in flags else str)(" ".join(rest)) + "\n" * ("n" not in flags)
+                text = with_escapes(" ".join(rest)) if "e" in flags else " ".join(rest)
+                return text if "n" in flags else text + "\n"
             case ["echo", *rest]:
                 return " ".join(rest) + "\n"
             case ["printf", form, *rest]:

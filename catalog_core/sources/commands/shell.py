@@ -266,7 +266,9 @@ class Shell:
     def _forget_changed_in(self, loop: Node) -> None:
         """One round of a loop stands for all of them."""
         names = {name for found in _CHANGED.findall(loop.text) for name in found if name}
-        self._state.variables |= dict.fromkeys([*names, *(["@"] if "shift" in loop.text else [])], ANY_ARGUMENTS)
+        if "shift" in loop.text:
+            names.add("@")
+        self._state.variables |= dict.fromkeys(names, ANY_ARGUMENTS)
 
 
 def _first_word(nodes: Sequence[Node]) -> tuple[str, list[Node]]:

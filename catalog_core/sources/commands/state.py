@@ -108,7 +108,8 @@ class State:
                 outcomes.append((self.variables, self.files, printed))
             except Jump as jump:
                 jumps.append(jump)
-                doubtful += self.since(start) if jump.fails else []
+                if jump.fails:
+                    doubtful += self.since(start)
         self.doubt(doubtful if any(jump.fails for jump in jumps) else [*tested, *self.since(first)])
         if not outcomes:
             raise min(jumps, key=lambda jump: jump.fails)

@@ -140,8 +140,9 @@ def _missed_line_ends(root: tree_sitter.Node, outline: bytearray) -> Iterator[in
     pending = [root]
     while pending:
         pending += (children := (node := pending.pop()).children)
-        for a, b in pairwise(children) if node.type in _ON_ONE_LINE else ():
-            if b.type == "comment":
-                yield b.start_byte - 1
-            elif a.type != "comment" and (found := _LINE_END.search(outline[a.end_byte : b.start_byte].decode())):
-                yield a.end_byte + found.start()
+        if node.type in _ON_ONE_LINE:
+            for a, b in pairwise(children):
+                if b.type == "comment":
+                    yield b.start_byte - 1
+                elif a.type != "comment" and (found := _LINE_END.search(outline[a.end_byte : b.start_byte].decode())):
+                    yield a.end_byte + found.start()

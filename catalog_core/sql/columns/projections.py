@@ -21,7 +21,8 @@ def project(expressions: Iterable[exp.Expr], scope: Scope) -> Rows:
     scope.projecting = True
     for expression in expressions:
         made = _read_item(expression, scope)
-        fields += made[1:] if made[:1] == tuple(fields[-1:]) and made and made[0].name == STAR else made
+        repeats_star = made and fields and made[0].name == STAR and made[0] == fields[-1]
+        fields += made[1:] if repeats_star else made
         # With no dialect, the second `b` of `a AS b, b AS c` is more likely a column.
         if isinstance(expression, exp.Alias) and (
             dialect in _LATERAL_ALIASES

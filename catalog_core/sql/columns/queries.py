@@ -56,21 +56,22 @@ def _read_query(node: exp.Expr, outer: Scope) -> Rows:
 def _read_ctes(node: exp.Expr, outer: Scope) -> None:
     """Each is read once and in order, however often it is used."""
     clause, trace = node.args.get("with_"), outer.trace
-    for cte in trace.relations.order_ctes(clause) if clause else ():
-        body, names = cte.this, column_aliases(cte)
-        if cte.args.get("scalar"):
-            trace.macros[cte.alias.lower()] = body
-        elif not trace.relations.is_recursive(body):
-            trace.ctes[id(body)] = _read_query(body, outer).labelled(names)
-        else:
-            anchor = body
-            while isinstance(anchor, exp.SetOperation | exp.Subquery):
-                _read_ctes(anchor, outer)
-                anchor = anchor.this
-            rows, previous = _read_query(anchor, outer).labelled(names), None
-            while rows != previous:  # Each round only adds origins.
-                trace.ctes[id(body)] = previous = rows
-                rows = _read_query(body, outer).labelled(names)
+    if clause:
+        for cte in trace.relations.order_ctes(clause):
+            body, names = cte.this, column_aliases(cte)
+            if cte.args.get("scalar"):
+                trace.macros[cte.alias.lower()] = body
+            elif not trace.relations.is_recursive(body):
+                trace.ctes[id(body)] = _read_query(body, outer).labelled(names)
+            else:
+                anchor = body
+                while isinstance(anchor, exp.SetOperation | exp.Subquery):
+                    _read_ctes(anchor, outer)
+                    anchor = anchor.this
+                rows, previous = _read_query(anchor, outer).labelled(names), None
+                while rows != previous:  # Each round only adds origins.
+                    trace.ctes[id(body)] = previous = rows
+                    rows = _read_query(body, outer).labelled(names)
 
 
 def _read_select(select: exp.Select, scope: Scope) -> Rows:
@@ -139,9 +140,8 @@ def _read_values(values: exp.Values, scope: Scope) -> Rows:
     rows = [row[0].expressions if len(row) == 1 and row[0].name.upper() == "ROW" else row for row in rows]
     prefix = "column" if scope.family != "hive" else "col"
     is_named = not isinstance(values.parent, exp.Insert)
-    return Rows(
-        tuple(
-            Field(f"{prefix}{index + 1}" * is_named, flow_of(scope, *(row[index] for row in rows if row[index:])))
-            for index in range(max(map(len, rows), default=0))
-        )
-    )
+    fields = []
+    for index in range(max(map(len, rows), default=0)):
+        name = f"{prefix}{index + 1}" if is_named else ""
+        fields.append(Field(name, flow_of(scope, *(row[index] for row in rows if index < len(row)))))
+    return Rows(tuple(fields))

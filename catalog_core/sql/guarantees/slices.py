@@ -40,14 +40,15 @@ def find_filters(tree: exp.Expr, targets: Sequence[Target], relations: Relations
         for table_id, column, value in _filters_in(select):
             found.setdefault(table_id, {})[column] = value
     shared: dict[Table, dict[str, str]] = {}
-    for node in relations.find_all(exp.Table) if found else ():
-        if id(node) not in unread and not relations.find_cte(node):
-            for name in relations.named_by(node):
-                if isinstance(name, Table) and shared.get(name) != {}:
-                    here = found.get(id(node), {})
-                    shared[name] = {
-                        key: value for key, value in shared.get(name, here).items() if here.get(key) == value
-                    }
+    if found:
+        for node in relations.find_all(exp.Table):
+            if id(node) not in unread and not relations.find_cte(node):
+                for name in relations.named_by(node):
+                    if isinstance(name, Table) and shared.get(name) != {}:
+                        here = found.get(id(node), {})
+                        shared[name] = {
+                            key: value for key, value in shared.get(name, here).items() if here.get(key) == value
+                        }
     return tuple((table, column, value) for table, pairs in shared.items() for column, value in pairs.items())
 
 

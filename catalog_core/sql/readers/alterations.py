@@ -179,8 +179,9 @@ def read_truncate(cursor: Cursor, session: Session) -> Statement:
     tables = cursor.tables()
     partition, is_static = read_partition(cursor)
     clears = is_static and not any(token.key in ("ONLY", "PARTITIONS", "WHERE") for token in cursor.tokens)
-    for table in tables if clears and not partition else ():
-        session.empty(table)
+    if clears and not partition:
+        for table in tables:
+            session.empty(table)
     unresolved = (CASCADES,) if cursor.seek("CASCADE") else ()
     writes = tuple(Write(table, "delete", partition=partition, repeatable=True, clears=clears) for table in tables)
     return Statement(writes=writes, unresolved=unresolved, self_contained=True)

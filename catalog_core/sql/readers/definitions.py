@@ -119,7 +119,8 @@ def _find_model(options: Cursor) -> Name | None:
 def _structure_of(model: Draft, is_temporary: bool) -> Draft:
     """Columns with no rows. What a temporary table is modelled on does not feed those that it later feeds."""
     rows = model.rows and emptied(model.rows)
-    return replace(untraced(*() if is_temporary else model.reads), unresolved=model.unresolved, rows=rows)
+    draft = untraced() if is_temporary else untraced(*model.reads)
+    return replace(draft, unresolved=model.unresolved, rows=rows)
 
 
 def _name_rows(rows: Rows | None, columns: Declared, by_position: bool) -> Rows | None:

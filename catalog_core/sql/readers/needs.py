@@ -75,7 +75,8 @@ def _in_clauses(cursor: Cursor) -> Iterator[str]:
         elif cursor.at("("):
             is_options = cursor.peek(-1) in ("WITH", "OPTIONS", "IDENTITY")
             tokens = cursor.group().tokens
-            yield from () if is_options else _operands(tokens)
+            if not is_options:
+                yield from _operands(tokens)
         else:
             cursor.take()
 
@@ -115,7 +116,8 @@ def _create(cursor: Cursor) -> Iterator[Need]:
             columns = _operands(events.until("OR")) if events.seek("UPDATE OF") else ()
             cursor.expect("ON")
             table = cursor.table()
-            yield from _of(table, [*columns, *(_operands(cursor.until()) if cursor.seek("WHEN") else ())])
+            tested = _operands(cursor.until()) if cursor.seek("WHEN") else ()
+            yield from _of(table, [*columns, *tested])
         case "STATISTICS" if cursor.seek("ON") and cursor.fork().seek("FROM"):
             columns = _operands(cursor.until("FROM"))
             cursor.take()

@@ -84,9 +84,11 @@ def _introduces_relation(cursor: Cursor, level: _Level) -> bool:
         return False
     if level.in_relations and cursor.peek(-1) == "(" and _at_name(cursor):
         return True
-    is_using = cursor.peek() == "USING" and cursor.peek(1) != "(" and not level.in_relations
-    is_period = cursor.peek(-1) == "SYSTEM_TIME"
-    return not is_period and bool(cursor.accept("FROM", "JOIN", *["USING"] * is_using, *[","] * level.in_relations))
+    if cursor.peek(-1) == "SYSTEM_TIME":
+        return False
+    if level.in_relations:
+        return bool(cursor.accept("FROM", "JOIN", ","))
+    return not cursor.at("USING (") and bool(cursor.accept("FROM", "JOIN", "USING"))
 
 
 def _at_name(cursor: Cursor) -> bool:
