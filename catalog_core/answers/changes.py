@@ -77,8 +77,8 @@ def _in_scheduling(view: View, before: Row, after: Row) -> Iterator[Difference]:
 
 
 def _in_data(view: View, upstream: Upstream, row: Row, run: RunDetail, baseline: Row) -> Iterator[Difference]:
-    run_inputs = upstream.run_inputs(row)
-    paths = {run_input.dataset.guid: run_input.dataset.path for run_input in run_inputs}
+    reads = upstream.run_inputs(row)
+    paths = {read.dataset.guid: read.dataset.path for read in reads}
     # The columns of what it wrote itself are no cause.
     paths |= {write.guid: write.path for write in run.writes if write.outcome in ("unknown", "not_written")}
     old, new = (schemas_of(view, get_family(view, one.run_id), paths) for one in (baseline, row))
@@ -86,10 +86,10 @@ def _in_data(view: View, upstream: Upstream, row: Row, run: RunDetail, baseline:
         schema_difference(path, old[guid], new[guid]) for guid, path in paths.items() if guid in old and guid in new
     )
     yield from filter(None, schemas)
-    for run_input in run_inputs:
-        if run_input.write and run_input.write.rows is not None and run_input.write.at > baseline.began:
-            earlier = [write.rows for write in upstream.earlier_writes(run_input) if write.rows is not None]
-            if difference := volume_difference(run_input.dataset.path, run_input.write.rows, earlier):
+    for read in reads:
+        if read.write and read.write.rows is not None and read.write.at > baseline.began:
+            earlier = [write.rows for write in upstream.earlier_writes(read) if write.rows is not None]
+            if difference := volume_difference(read.dataset.path, read.write.rows, earlier):
                 yield difference
 
 
@@ -114,9 +114,9 @@ def _further_up(view: View, upstream: Upstream, row: Row, baseline: Row) -> Iter
 
 def _producers(upstream: Upstream, before: Row, after: Row) -> Iterator[tuple[Row, Row]]:
     """For each input of both runs, the two runs of one job that wrote it."""
-    earlier = {run_input.dataset.guid: upstream.producer_of(run_input) for run_input in upstream.run_inputs(before)}
-    for run_input in upstream.run_inputs(after):
-        then, now = earlier.get(run_input.dataset.guid), upstream.producer_of(run_input)
+    earlier = {read.dataset.guid: upstream.producer_of(read) for read in upstream.run_inputs(before)}
+    for read in upstream.run_inputs(after):
+        then, now = earlier.get(read.dataset.guid), upstream.producer_of(read)
         if not (then and now) or then.run_id == now.run_id:
             continue
         # A job that reads its own table is its own producer, and its changes are listed already.

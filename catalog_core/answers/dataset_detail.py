@@ -58,13 +58,13 @@ def list_observations(view: View, guid: UUID, aspect: Aspect | None, limit: int,
     """Everything that anyone has said of it, newest first. Nothing is ever overwritten."""
     guid = get_row(view, guid).guid
     aspect_values = observations.load_metadata(view.connection, [guid])[guid].aspect_values
-    leaders = {name: leading(aspect_values, name) for name in {aspect_value.aspect for aspect_value in aspect_values}}
+    leaders = {name: leading(aspect_values, name) for name in {each.aspect for each in aspect_values}}
     merged: dict[tuple[str, str, bytes], Observation] = {}
-    for aspect_value in (aspect_value for aspect_value in aspect_values if aspect in (None, aspect_value.aspect)):
-        new = Observation(**vars(aspect_value), current=False)
-        seen = merged.setdefault((aspect_value.aspect, aspect_value.speaker, canonical(aspect_value.value)), new)
+    for given in (each for each in aspect_values if aspect in (None, each.aspect)):
+        new = Observation(**vars(given), current=False)
+        seen = merged.setdefault((given.aspect, given.speaker, canonical(given.value)), new)
         seen.first_seen, seen.last_seen = min(seen.first_seen, new.first_seen), max(seen.last_seen, new.last_seen)
-        seen.current |= aspect_value is leaders[aspect_value.aspect]
+        seen.current |= given is leaders[given.aspect]
     ordered = [merged[key] for key in sorted(merged, key=lambda key: (merged[key].last_seen, key), reverse=True)]
     return ObservationPage(observations=ordered[offset : offset + limit], total=len(ordered))
 
@@ -74,12 +74,7 @@ def _columns(view: View, row: Row, aspect_values: Sequence[AspectValue]) -> list
     schema = view.reader.load(row.schema_digest) if row.schema_digest else []
     profiles = column_profiles(aspect_values)
     listed = {column["name"].casefold() for column in schema}
-    noted = {
-        name
-        for aspect_value in aspect_values
-        if aspect_value.by_person and aspect_value.aspect == "columns"
-        for name in aspect_value.value
-    }
+    noted = {name for each in aspect_values if each.by_person and each.aspect == "columns" for name in each.value}
     others = [name for name in sorted(noted) if name.casefold() not in listed]
 
     def described(name: str, type: str | None) -> DescribedColumn:

@@ -4,12 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from catalog_core.cli.common import (
-    Json,
-    Limit,
-    Offset,
-    show,
-)
+from catalog_core.cli.common import Json, Limit, Offset, show
 from catalog_core.cli.connecting import with_client
 from catalog_core.settings import load_settings
 

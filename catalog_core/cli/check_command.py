@@ -5,13 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from catalog_core.cli.common import (
-    Dialect,
-    Json,
-    Markdown,
-    one_of,
-    show,
-)
+from catalog_core.cli.common import Dialect, Json, Markdown, one_of, show
 from catalog_core.cli.connecting import with_client
 
 if TYPE_CHECKING:

@@ -4,18 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from catalog_core.cli.common import (
-    At,
-    DatasetName,
-    Depth,
-    Dialect,
-    Json,
-    Limit,
-    Nodes,
-    Offset,
-    one_of,
-    show,
-)
+from catalog_core.cli.common import At, DatasetName, Depth, Dialect, Json, Limit, Nodes, Offset, one_of, show
 from catalog_core.cli.connecting import with_client
 
 if TYPE_CHECKING:

@@ -4,15 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from catalog_core.cli.common import (
-    DatasetName,
-    DryRun,
-    Json,
-    Limit,
-    Offset,
-    one_of,
-    show,
-)
+from catalog_core.cli.common import DatasetName, DryRun, Json, Limit, Offset, one_of, show
 from catalog_core.cli.connecting import with_client
 from catalog_core.errors import InvalidInputError
 

@@ -5,12 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from catalog_core.cli.common import (
-    Depth,
-    Json,
-    Nodes,
-    show,
-)
+from catalog_core.cli.common import Depth, Json, Nodes, show
 from catalog_core.cli.connecting import with_client
 
 if TYPE_CHECKING:

@@ -9,13 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from catalog_core.cli.common import (
-    DryRun,
-    Json,
-    Limit,
-    Offset,
-    show,
-)
+from catalog_core.cli.common import DryRun, Json, Limit, Offset, show
 from catalog_core.cli.connecting import user_name, with_client, with_database
 from catalog_core.errors import InvalidInputError
 from catalog_core.settings import Settings

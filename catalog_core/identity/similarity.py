@@ -52,8 +52,8 @@ def clues_of(
     paths: Iterable[UUID],
     deleted_at: datetime | None,
 ) -> Iterator[Clue]:
-    observed = [aspect_value for aspect_value in aspect_values if not aspect_value.by_person]
-    first_seen = min((aspect_value.first_seen for aspect_value in observed), default=ALWAYS)
+    observed = [each for each in aspect_values if not each.by_person]
+    first_seen = min((each.first_seen for each in observed), default=ALWAYS)
     for kind, key in _signs(identity, observed, paths):
         yield Clue(guid, key, kind, first_seen, deleted_at)
 

@@ -54,10 +54,10 @@ class RunBuilder:
         writes = [row for bound in rebuilt for row in bound.write_rows()]
         runs.remove(connection, old_ids)
         runs.add_writes(connection, writes)  # Before the runs' lineage, whose edges pass through temporaries by these.
-        left = self._leave_run_lineages(rebuilt)
-        rows = [self._row(bound.run, run_lineage) for bound, run_lineage in zip(rebuilt, left, strict=True)]
+        lineages = self._save_lineages(rebuilt)
+        rows = [self._row(bound.run, lineage) for bound, lineage in zip(rebuilt, lineages, strict=True)]
         runs.add(connection, rows, [row for bound in rebuilt for row in bound.slice_rows()])
-        self._sum_up_edges(old_runs, {key for run_lineage in left if run_lineage for key in run_lineage.edge_keys})
+        self._sum_up_edges(old_runs, {key for lineage in lineages if lineage for key in lineage.edge_keys})
         self._note_jobs((bound.job_guid, bound.run.facts.began) for bound in rebuilt)
 
         self.written |= {row.guid for row in old_writes if row.outcome in HELD}
@@ -68,13 +68,13 @@ class RunBuilder:
         )
         return list_later_readers(connection, old_writes, writes) - stale_ids
 
-    def _leave_run_lineages(self, rebuilt: Sequence[BoundRun]) -> list[Stored | None]:
+    def _save_lineages(self, rebuilt: Sequence[BoundRun]) -> list[Stored | None]:
         fills = load_fills(self._connection, rebuilt)
-        left = [bound.run_lineage(fills) for bound in rebuilt]
+        lineages = [bound.run_lineage(fills) for bound in rebuilt]
         self._run_lineages |= run_lineages.save(
-            self._connection, {f for f in left if f and f not in self._run_lineages}
+            self._connection, {each for each in lineages if each and each not in self._run_lineages}
         )
-        return [run_lineage and self._run_lineages[run_lineage] for run_lineage in left]
+        return [lineage and self._run_lineages[lineage] for lineage in lineages]
 
     def _sum_up_edges(self, old_runs: Sequence[Row], shown_now: set[UUID]) -> None:
         formerly = run_lineages.list_edges(self._connection, {row.run_lineage for row in old_runs if row.run_lineage})
@@ -95,7 +95,7 @@ class RunBuilder:
     def _job_guid(self, run: JobRun) -> UUID:
         return self._job_binder.guid(run.facts.job, run.facts.environment)
 
-    def _row(self, run: JobRun, run_lineage: Stored | None) -> Values:
+    def _row(self, run: JobRun, lineage: Stored | None) -> Values:
         facts = run.facts
         attempt = facts.attempt if facts.job.task_id else None
         return {
@@ -106,7 +106,7 @@ class RunBuilder:
             "root_id": run.root_id,
             "code": run.code,
             "shape": digest_of(canonical(facts.shapes)) if facts.shapes else None,
-            "run_lineage": run_lineage and run_lineage.key,
+            "run_lineage": lineage and lineage.key,
             "state": facts.ending.state,
             "ran_to_success": facts.ran_to_success,
             "broke_off": facts.broke_off,

@@ -44,7 +44,7 @@ def applying(database: Database, arrived: threading.Event) -> PeriodicTask:
 
 
 def in_steps(start: Callable[[], Iterator[None]]) -> Callable[[], bool]:
-    """Long work as a periodic task's. It can be stopped after each step, and after a failure it starts afresh."""
+    """Turn long work into a function that takes one step of it for each call. After a failure it starts afresh."""
     steps: Iterator[None] | None = None
 
     def take_step() -> bool:
@@ -59,10 +59,10 @@ def in_steps(start: Callable[[], Iterator[None]]) -> Callable[[], bool]:
 
 
 @contextmanager
-def running(periodic_tasks: Sequence[PeriodicTask]) -> Iterator[None]:
+def running(tasks: Sequence[PeriodicTask]) -> Iterator[None]:
     stop = threading.Event()
     threads = [
-        threading.Thread(target=_repeat, args=(c, stop), name=f"runchain-{c.name}", daemon=True) for c in periodic_tasks
+        threading.Thread(target=_repeat, args=(task, stop), name=f"runchain-{task.name}", daemon=True) for task in tasks
     ]
     for thread in threads:
         thread.start()
@@ -70,18 +70,18 @@ def running(periodic_tasks: Sequence[PeriodicTask]) -> Iterator[None]:
         yield
     finally:
         stop.set()
-        for periodic, thread in zip(periodic_tasks, threads, strict=True):
-            periodic.wake.set()
+        for task, thread in zip(tasks, threads, strict=True):
+            task.wake.set()
             thread.join(_STOP_SECONDS)
 
 
-def _repeat(periodic: PeriodicTask, stop: threading.Event) -> None:
+def _repeat(task: PeriodicTask, stop: threading.Event) -> None:
     while not stop.wait(PAUSE_SECONDS):
-        periodic.wake.clear()
+        task.wake.clear()
         try:
-            if not periodic.work() and not stop.is_set():
-                periodic.wake.wait(periodic.interval)
+            if not task.work() and not stop.is_set():
+                task.wake.wait(task.interval)
         except Exception as error:
             expected = isinstance(error, RunchainError)
-            log.warning("Runchain's %s failed and will try again: %s", periodic.name, error, exc_info=not expected)
+            log.warning("Runchain's %s failed and will try again: %s", task.name, error, exc_info=not expected)
             stop.wait(_RETRY_SECONDS)

@@ -48,16 +48,14 @@ def refresh_datasets(connection: sa.Connection, binder: Binder, stale: set[UUID]
 def _refresh(connection: sa.Connection, binder: Binder, guids: set[UUID], actor: str | None) -> set[UUID]:
     """Return the successors that have something new to inherit."""
     registry, old = binder.matcher.registry, datasets.load(connection, guids)
-    metadata_by_guid = observations.load_metadata(connection, guids & {*old, *binder.standings})
-    standings = {
-        guid: binder.standings.get(guid) or _unchanged(old[guid], metadata_by_guid[guid]) for guid in metadata_by_guid
-    }
+    on_record = observations.load_metadata(connection, guids & {*old, *binder.standings})
+    standings = {guid: binder.standings.get(guid) or _unchanged(old[guid], on_record[guid]) for guid in on_record}
     identities = {guid: _identity(registry, standing.spelling) for guid, standing in standings.items()}
-    whereabouts = relink(connection, binder, identities, metadata_by_guid)
+    whereabouts = relink(connection, binder, identities, on_record)
 
-    touching = links.list_touching(connection, metadata_by_guid)
+    touching = links.list_touching(connection, on_record)
     heirs = {link.source: link.target for link in sorted(touching, key=repr) if link.kind == "migrated_from"}
-    forebears = datasets.load(connection, (heirs[guid] for guid in heirs.keys() & metadata_by_guid.keys()))
+    forebears = datasets.load(connection, (heirs[guid] for guid in heirs.keys() & on_record.keys()))
     grouping = {link.source for link in touching if link.kind == "member"}
     drafts = [
         _Draft(
@@ -69,7 +67,7 @@ def _refresh(connection: sa.Connection, binder: Binder, guids: set[UUID], actor:
             aspect_values=_not_quarantined(metadata.aspect_values, whereabouts[guid]),
             inherited=_profile(forebears.get(heirs.get(guid, guid))),
         )
-        for guid, metadata in metadata_by_guid.items()
+        for guid, metadata in on_record.items()
     ]
     datasets.save(connection, [draft.row() for draft in drafts])
     search_texts.save(connection, {draft.guid: draft.search_text() for draft in drafts})
@@ -206,8 +204,4 @@ def _not_quarantined(aspect_values: Sequence[AspectValue], whereabouts: Whereabo
     """What came with a quarantined location may describe another table altogether."""
     withheld = {(stay.spelling, stay.collector, stay.first_seen) for stay, _ in whereabouts.conflicts}
     withheld -= {(stay.spelling, stay.collector, stay.first_seen) for stay in whereabouts.held}
-    return [
-        aspect_value
-        for aspect_value in aspect_values
-        if (aspect_value.spelling, aspect_value.speaker, aspect_value.first_seen) not in withheld
-    ]
+    return [each for each in aspect_values if (each.spelling, each.speaker, each.first_seen) not in withheld]

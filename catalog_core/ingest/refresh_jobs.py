@@ -39,7 +39,7 @@ def refresh_jobs(connection: sa.Connection, registry: Registry, guids: Collectio
         refs, environment = [jobs.job_of(name) for name in own], own[0].environment
         job = registry.job_renames.current(refs[0])
         aspect_values = [
-            *(aspect_value for name in own for aspect_value in said[name.key]),
+            *(each for name in own for each in said[name.key]),
             *_noted([job, *refs], notes),
         ]
         profile, qualified_name = profile_of(aspect_values), job_qualified_name(job, environment)
@@ -71,9 +71,9 @@ def _noted(names: Sequence[JobRef], notes: Sequence[Stored]) -> list[AspectValue
     covering = [(cast(JobNotes, stored.declaration), stored) for stored in notes]
     covering = [(noted, stored) for noted, stored in covering if any(covers(noted.job, name) for name in names)]
     aspect_values = {
-        (aspect_value.aspect, noted.edited): aspect_value
+        (each.aspect, noted.edited): each
         for noted, stored in sorted(covering, key=lambda pair: (len(pair[0].job.task or ""), pair[1].at))
-        for aspect_value in aspect_values_of(noted, stored.author, stored.at)
+        for each in aspect_values_of(noted, stored.author, stored.at)
     }
     return list(aspect_values.values())
 

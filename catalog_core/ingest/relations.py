@@ -32,16 +32,16 @@ def relink(
     connection: sa.Connection,
     binder: Binder,
     identities: Mapping[UUID, Identity],
-    metadata_by_guid: Mapping[UUID, Metadata],
+    on_record: Mapping[UUID, Metadata],
 ) -> dict[UUID, Whereabouts]:
     """Replace the links that these datasets give rise to, and say where each keeps its files."""
-    linked = {guid: list(_linked(metadata)) for guid, metadata in metadata_by_guid.items()}
-    binder.learn({far: Sighting(r.first_seen, r.speaker) for own in linked.values() for r, far in own})
-    released = {(k.source, k.target) for k in links.list_touching(connection, metadata_by_guid) if k.basis == "person"}
+    linked = {guid: list(_linked(metadata)) for guid, metadata in on_record.items()}
+    binder.learn({far: Sighting(given.first_seen, given.speaker) for own in linked.values() for given, far in own})
+    released = {(k.source, k.target) for k in links.list_touching(connection, on_record) if k.basis == "person"}
     whereabouts, observed = {}, []
     for guid, own in linked.items():
         paths, twins = (list(_stays(binder, own, aspect)) for aspect in ("location", "same_as"))
-        held, conflicts = _weigh(connection, binder, paths, metadata_by_guid[guid])
+        held, conflicts = _weigh(connection, binder, paths, on_record[guid])
         whereabouts[guid] = Whereabouts(held, [pair for pair in conflicts if (guid, pair[0].path) not in released])
         observed += [
             Link(
@@ -49,11 +49,11 @@ def relink(
             )
             for stay in sorted([*held, *twins], key=lambda s: (s.valid_to is not None, s.first_seen, s.collector))
         ]
-    links.replace(connection, "symlink", metadata_by_guid, observed)
+    links.replace(connection, "symlink", on_record, observed)
 
-    links.remove_touching(connection, metadata_by_guid, "registry")
+    links.remove_touching(connection, on_record, "registry")
     links.replace(connection, "registry", [], _registered(connection, binder, identities.values()))
-    standings = {guid: binder.standings[guid] for guid in binder.standings.keys() & metadata_by_guid.keys()}
+    standings = {guid: binder.standings[guid] for guid in binder.standings.keys() & on_record.keys()}
     successions = [
         Link(guid, *s.predecessor, "lifecycle", "lifecycle") for guid, s in standings.items() if s.predecessor
     ]
@@ -64,24 +64,17 @@ def relink(
 def _linked(metadata: Metadata) -> Iterator[tuple[AspectValue, Spelling]]:
     """The far end of a link is read in the same setting as the name that it was reported under."""
     rows = {row.key: row for row in metadata.spellings}
-    for aspect_value in metadata.aspect_values:
-        if aspect_value.aspect in ("location", "same_as"):
-            near = spellings.spelling_of(rows[aspect_value.spelling])
-            yield aspect_value, msgspec.structs.replace(near, ref=msgspec.convert(aspect_value.value, DatasetRef))
+    for given in metadata.aspect_values:
+        if given.aspect in ("location", "same_as"):
+            near = spellings.spelling_of(rows[given.spelling])
+            yield given, msgspec.structs.replace(near, ref=msgspec.convert(given.value, DatasetRef))
 
 
 def _stays(binder: Binder, linked: Iterable[tuple[AspectValue, Spelling]], aspect: str) -> Iterator[Stay]:
-    for aspect_value, far in linked:
-        if aspect_value.aspect == aspect and binder.matcher.match(far).state == "bound":
-            for path in {binder.binding(far, at).guid for at in (aspect_value.first_seen, aspect_value.last_seen)}:
-                yield Stay(
-                    path,
-                    aspect_value.first_seen,
-                    aspect_value.last_seen,
-                    aspect_value.speaker,
-                    aspect_value.spelling,
-                    aspect_value.retired_at,
-                )
+    for given, far in linked:
+        if given.aspect == aspect and binder.matcher.match(far).state == "bound":
+            for path in {binder.binding(far, at).guid for at in (given.first_seen, given.last_seen)}:
+                yield Stay(path, given.first_seen, given.last_seen, given.speaker, given.spelling, given.retired_at)
 
 
 def _weigh(

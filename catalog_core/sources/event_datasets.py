@@ -47,7 +47,7 @@ def _read_mention(text: bytes) -> Mention:
     statistics, columns = dataset.find("outputStatistics", shapes.OutputStatistics), tuple(_columns_of(dataset))
     return Mention(
         ref=_ref_of(dataset),
-        aspect_values=tuple(_aspect_values_on(dataset)),
+        aspect_values=tuple(_aspects_by_ref(dataset)),
         lifecycle=tuple(_lifecycle_of(dataset)),
         partition=_subset_of(dataset),
         rows=statistics.row_count if statistics else None,
@@ -66,7 +66,7 @@ def _ref_of(dataset: Named) -> DatasetRef:
     )
 
 
-def _aspect_values_on(dataset: Named) -> Iterator[tuple[DatasetRef, Aspects]]:
+def _aspects_by_ref(dataset: Named) -> Iterator[tuple[DatasetRef, Aspects]]:
     ref, aspects = _ref_of(dataset), aspects_of(dataset)
     yield ref, aspects
     for link in _symlinks(dataset):

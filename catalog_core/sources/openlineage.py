@@ -110,7 +110,7 @@ def _records(event: Event, sql: str | None) -> Iterator[Record]:
     alone = [mention_of(event.dataset)] if event.dataset else []
     said: dict[str, Any] = {"collector": collector, "observed_at": event.time}
     namespace = event.job.namespace if event.job else ""
-    aspect_values = [aspect_value for mention in (*inputs, *outputs, *alone) for aspect_value in mention.aspect_values]
+    aspect_values = [each for mention in (*inputs, *outputs, *alone) for each in mention.aspect_values]
     for ref, aspects in aspect_values:
         yield DatasetReport(dataset=ref, aspects=aspects, job_namespace=namespace, **said)
     for mention in (mention for mention in alone if mention.lifecycle):

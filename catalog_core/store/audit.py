@@ -56,5 +56,5 @@ def profile_events(
     """With no person as the `actor`, a change is put down to whoever gave the new value."""
     for aspect in NOTED:
         if (was := getattr(before, aspect)) != (now := getattr(after, aspect)):
-            speaker = aspect_value.speaker if (aspect_value := leading(aspect_values, aspect)) else "catalog"
+            speaker = leader.speaker if (leader := leading(aspect_values, aspect)) else "catalog"
             yield Event(guid, actor or speaker, aspect, was, now)

@@ -10,16 +10,7 @@ import msgspec
 import sqlalchemy as sa
 
 from catalog_core.model.records import PLANNER, JobRef
-from catalog_core.store.bulk import (
-    Row,
-    Values,
-    execute_in,
-    insert_missing,
-    replace_in,
-    select_in,
-    update_each,
-    upsert,
-)
+from catalog_core.store.bulk import Row, Values, execute_in, insert_missing, replace_in, select_in, update_each, upsert
 from catalog_core.store.columns import TRUE
 from catalog_core.store.tables import edges, job_names, job_versions, jobs
 

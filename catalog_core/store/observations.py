@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple, cast
 from uuid import UUID
@@ -75,36 +76,25 @@ def load_metadata(connection: sa.Connection, guids: Collection[UUID]) -> dict[UU
     bound = bindings.list_by_guid(connection, guids)
     spelled = spellings.list_by_name(connection, {binding.name_key for binding in bound})
     said = list_aspect_values(connection, (row.key for rows in spelled.values() for row in rows))
-    metadata_by_guid = {guid: Metadata([], []) for guid in guids}
+    found = {guid: Metadata([], []) for guid in guids}
     for binding in sorted(bound, key=lambda binding: binding.valid_from):
-        metadata = metadata_by_guid[binding.guid]
+        metadata = found[binding.guid]
         for row in spelled.get(binding.name_key, ()):
             if row not in metadata.spellings:
                 metadata.spellings.append(row)
-            metadata.aspect_values.extend(
-                filter(None, (_within(aspect_value, binding, row) for aspect_value in said[row.key]))
-            )
+            metadata.aspect_values.extend(filter(None, (_within(each, binding, row) for each in said[row.key])))
     current = bindings.list_issued(connection, guids)
     for stored in declarations.list_about(connection, current):
         aspect_values = aspect_values_of(cast(Notes, stored.declaration), stored.author, stored.at)
-        metadata_by_guid[current[cast(UUID, stored.subject)]].aspect_values.extend(aspect_values)
-    return metadata_by_guid
+        found[current[cast(UUID, stored.subject)]].aspect_values.extend(aspect_values)
+    return found
 
 
-def _within(aspect_value: AspectValue, binding: Binding, spelling: Row) -> AspectValue | None:
+def _within(given: AspectValue, binding: Binding, spelling: Row) -> AspectValue | None:
     """Only the first and last sighting are kept, so a value that spans the whole binding counts from its start."""
     end = binding.valid_to or NEVER
-    if aspect_value.last_seen < binding.valid_from or aspect_value.first_seen >= end:
+    if given.last_seen < binding.valid_from or given.first_seen >= end:
         return None
-    first = max(aspect_value.first_seen, binding.valid_from)
-    last = aspect_value.last_seen if aspect_value.last_seen < end else first
-    return AspectValue(
-        aspect_value.aspect,
-        aspect_value.value,
-        aspect_value.speaker,
-        first,
-        last,
-        False,
-        spelling.key,
-        spelling.retired_at,
-    )
+    first = max(given.first_seen, binding.valid_from)
+    last = given.last_seen if given.last_seen < end else first
+    return replace(given, first_seen=first, last_seen=last, spelling=spelling.key, retired_at=spelling.retired_at)

@@ -46,23 +46,23 @@ def save(connection: sa.Connection, run_lineages: Iterable[RunLineage]) -> dict[
     stored: dict[RunLineage, Stored] = {}
     reads: list[Values] = []
     shown: list[Values] = []
-    for run_lineage in run_lineages:
-        key = UUID(digest_of(canonical([sorted(p) if isinstance(p, frozenset) else p for p in run_lineage])))
-        own = list(_edge_rows(key, run_lineage))
-        reads += ({"run_lineage": key, "spelling_key": spelling, "guid": guid} for spelling, guid in run_lineage.reads)
+    for lineage in run_lineages:
+        key = UUID(digest_of(canonical([sorted(p) if isinstance(p, frozenset) else p for p in lineage])))
+        own = list(_edge_rows(key, lineage))
+        reads += ({"run_lineage": key, "spelling_key": spelling, "guid": guid} for spelling, guid in lineage.reads)
         shown += own
-        stored[run_lineage] = Stored(key, frozenset(row["key"] for row in own))
+        stored[lineage] = Stored(key, frozenset(row["key"] for row in own))
     insert_missing(connection, run_lineage_reads, reads)
     insert_missing(connection, run_lineage_edges, shown)
     return stored
 
 
-def _edge_rows(key: UUID, run_lineage: RunLineage) -> Iterator[Values]:
-    for flow in run_lineage.flows:
-        row = {"run_lineage": key, "key": key_of(run_lineage.job_guid, *flow), **flow._asdict()}
-        row |= {"job_guid": run_lineage.job_guid, "collector": run_lineage.collector}
-        yield row | {"evidence": "runtime", "committed": flow.target in run_lineage.committed}
-        if flow in run_lineage.planned:
+def _edge_rows(key: UUID, lineage: RunLineage) -> Iterator[Values]:
+    for flow in lineage.flows:
+        row = {"run_lineage": key, "key": key_of(lineage.job_guid, *flow), **flow._asdict()}
+        row |= {"job_guid": lineage.job_guid, "collector": lineage.collector}
+        yield row | {"evidence": "runtime", "committed": flow.target in lineage.committed}
+        if flow in lineage.planned:
             yield row | {"evidence": "plan", "committed": False}
 
 

@@ -44,7 +44,7 @@ class Known:
         times = [
             self.row.last_written_at,
             self.row.deleted_at,
-            *(aspect_value.last_seen for aspect_value in self.observed),
+            *(each.last_seen for each in self.observed),
         ]
         return any(time and time > at for time in times)
 
@@ -96,16 +96,9 @@ def load_known(connection: sa.Connection, guids: Collection[UUID], collector: st
         view_jobs[edge.target].add(JobRef(job_rows[edge.job_guid].namespace, job_rows[edge.job_guid].name))
     known = {}
     for guid, metadata in observations.load_metadata(connection, rows).items():
-        observed = [aspect_value for aspect_value in metadata.aspect_values if not aspect_value.by_person]
+        observed = [each for each in metadata.aspect_values if not each.by_person]
         # What was seen on a cluster that has been migrated from says nothing of the new one.
-        own = (
-            aspect_value
-            for aspect_value in observed
-            if aspect_value.speaker == collector and not aspect_value.retired_at
-        )
-        crawled = {
-            aspect_value.aspect: aspect_value
-            for aspect_value in sorted(own, key=lambda aspect_value: aspect_value.last_seen)
-        }
+        own = (each for each in observed if each.speaker == collector and not each.retired_at)
+        crawled = {each.aspect: each for each in sorted(own, key=lambda each: each.last_seen)}
         known[guid] = Known(rows[guid], observed, crawled, view_jobs[guid])
     return known
