@@ -29,7 +29,7 @@ def settings() -> Settings:
 
 
 def is_on() -> bool:
-    """A setting that cannot be read switches Runchain off, since it may be one that limits what is recorded."""
+    """Whether Runchain is enabled. An unreadable setting switches it off, since that may limit what is recorded."""
     try:
         return settings().enabled
     except RunchainError as error:
@@ -61,6 +61,6 @@ def ca_file() -> str | None:
 
 
 def ingest_url() -> str:
-    """By default, beside the execution API that the worker already talks to."""
+    """Where workers send records: by default, beside the execution API that they already talk to."""
     server = option("core", "execution_api_server_url").rstrip("/").removesuffix("/execution") or base_url()
     return settings().ingest_url or f"{server}{URL_PREFIX}/api/v1"

@@ -20,7 +20,7 @@ _MAX_PATH_LENGTH = 2_000
 
 
 def is_known(text: str) -> bool:
-    """No part of it is a template, an unset variable or a masked secret."""
+    """Whether no part of the text is a template, an unset variable or a masked secret."""
     return not _NOT_LITERAL.search(text)
 
 

@@ -47,7 +47,7 @@ class Courier:
         return self._spool.put(body)
 
     def post(self, delivery: Delivery) -> None:
-        """For a sender that will try again by itself. Raises RunchainError."""
+        """Send a delivery and never spool it, for a sender that will try again by itself. Raises RunchainError."""
         self._post(_packed(delivery), self._timeout)
 
     def drain(self) -> None:

@@ -27,7 +27,10 @@ _CURSORS = {"trino": ("query_id", "trino"), "pyathena": ("query_id", "athena"), 
 
 
 def held_by(task: Any) -> Iterator[EngineRun]:
-    """Only stored attributes are read: a property could connect to something."""
+    """The engines' ids on an operator and its hook.
+
+    Only stored attributes are read: a property could connect to something.
+    """
     for holder in (task, vars(task).get("_hook"), vars(task).get("hook")):
         classes = {kind.__name__ for kind in type(holder).__mro__}
         for name, attribute, system in _HOLDERS:

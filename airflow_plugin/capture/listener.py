@@ -15,7 +15,7 @@ _recording: Recording | None = None
 
 @hookimpl
 def on_starting(component: object) -> None:
-    """This comes before the DAG is parsed, which is when template files are read."""
+    """Install the probes in a task runner. This comes before the DAG is parsed, when template files are read."""
     if compat.is_task_runner(component):
         probes.install()
 

@@ -33,7 +33,7 @@ _REPEAT_SECONDS = 3_600
 
 
 def pass_on(dag: Any) -> None:
-    """It calls the catalog only when there is something new to tell."""
+    """Send the catalog the task arguments that Airflow does not publish in full, if they are new."""
     limit = int(config.option("core", "max_templated_field_length") or 4_096)
     unpublished = [task for task in dag.tasks if runs_command(task) or _is_partly_lost(task, arguments_of(task), limit)]
     if not unpublished:

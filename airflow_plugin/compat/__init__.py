@@ -89,7 +89,7 @@ def cached_connection(hook: Any) -> Any:
 
 
 def is_metadata_engine(engine: Any) -> bool:
-    """Under `airflow dags test`, a task shares its process with Airflow's own queries."""
+    """Whether it is Airflow's own engine, which shares a task's process under `airflow dags test`."""
     settings = vars(_loaded("airflow.settings") or object)
     own = (settings.get(name) for name in ("engine", "async_engine"))
     return any(getattr(candidate, "dialect", None) is engine.dialect for candidate in own)
@@ -134,7 +134,7 @@ def parse_dags(path: Path, bundle: Path) -> Any:
 
 
 def has_asset_tabs() -> bool:
-    """Before 3.4, Airflow's API refuses to list a plugin that asks for one."""
+    """Whether a plugin may add a tab to an asset's page. Before 3.4, Airflow refuses to list one that asks to."""
     from airflow import __version__
 
     return tuple(map(int, __version__.split(".")[:2])) >= (3, 4)

@@ -57,7 +57,7 @@ class AirflowAttempts:
         return set(_scalars(select(DagRun.id).where(DagRun.state == state)))
 
     def list_dag_runs_noted(self, since: datetime, until: datetime) -> set[int]:
-        """Those that any entry of the log names."""
+        """The DAG runs that Airflow's audit log names in a span of time."""
         by_dag = defaultdict(list)
         for dag_id, run_id in _rows(select(Log.dag_id, Log.run_id).where(Log.dttm.between(since, until)).distinct()):
             if dag_id and run_id:
@@ -79,7 +79,10 @@ class AirflowAttempts:
         return [row for some in chunks(ids) for row in _tries_where(DagRun.id.in_(some), changed_since)]
 
     def list_tries_of_dag(self, dag_id: str | None, changed_since: datetime) -> list[AirflowTry]:
-        """None stands for every DAG, and then only DAG runs that have changed too are read."""
+        """A DAG's tries that have changed.
+
+        None stands for every DAG, and then only DAG runs that have changed too are read.
+        """
         return _tries_where(DagRun.dag_id == dag_id if dag_id else DagRun.updated_at >= changed_since, changed_since)
 
     def list_tries_of_task(
@@ -93,7 +96,7 @@ class AirflowAttempts:
         return _tries(narrow)
 
     def list_latest_tries(self, dag_id: str, before: datetime, dag_runs: int, limit: int) -> list[AirflowTry]:
-        """Those of the DAG's last few runs that started before a time."""
+        """The tries of the DAG's last few runs that started before a time."""
         newest_first = DagRun.start_date.desc()
         earlier = select(DagRun.id).where(DagRun.dag_id == dag_id, DagRun.start_date < before)
         ids = _scalars(earlier.order_by(newest_first).limit(dag_runs))
@@ -137,7 +140,7 @@ class AirflowAttempts:
         return [Action(e.event, e.dttm, e.dag_id, e.run_id, e.task_id, _details(e.extra)) for e in entries]
 
     def load_shapes(self, version_ids: Collection[UUID | None]) -> dict[UUID | None, DagShape]:
-        """A version that is gone or unreadable has an empty shape.
+        """The shape of each DAG version. One that is gone or unreadable has an empty shape.
 
         Reading a DAG is slow, so shapes are remembered, by hash: Airflow rewrites versions in place.
         """

@@ -21,7 +21,7 @@ from catalog_core.store.bulk import chunks
 
 class AirflowDatabase:
     def find_variable(self, key: str) -> str:
-        """Empty if there is none."""
+        """A Variable's value, or an empty string if there is none."""
         return str(Variable.get(key, default_var=""))
 
     def set_variable(self, key: str, value: str, description: str) -> None:
@@ -37,14 +37,14 @@ class AirflowDatabase:
         return self.find_variable(key)
 
     def find_connection(self, conn_id: str) -> Any:
-        """None if the API server cannot see it."""
+        """The Airflow connection with this id, or None if the API server cannot see it."""
         try:
             return Connection.get_connection_from_secrets(conn_id)
         except AirflowNotFoundException:
             return None
 
     def list_dag_ids(self) -> set[str]:
-        """Those of removed DAGs too, until someone deletes them."""
+        """The id of every DAG. A removed one counts until someone deletes it."""
         with create_session() as session:
             return set(session.scalars(select(DagModel.dag_id)))
 

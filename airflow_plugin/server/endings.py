@@ -21,7 +21,7 @@ _DAG_RUN_MARKED = {"success": notice("dag_run_marked_success"), "failed": notice
 
 
 def how_it_ended(row: AirflowTry, notes: Sequence[Note], actions: Sequence[Action], shape: DagShape) -> Notice | None:
-    """None if it simply ran to its end, or if nothing tells. Notes and actions come oldest first."""
+    """Why a try ended. None if it simply ran to its end, or if nothing tells. Notes and actions come oldest first."""
     if row.state == "upstream_failed":
         return notice("upstream_failed")
     # After a clear, a row shares its try number with the try before it.

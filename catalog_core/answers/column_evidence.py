@@ -35,7 +35,7 @@ class ColumnEvidence:
         self._traces: dict[tuple[UUID, str], Trace[Spelling]] = {}
 
     def feeds(self, hop: Hop) -> set[Feed] | None:
-        """None where nothing tells of its columns."""
+        """Which columns of a hop's source feed which of its target, or None where nothing tells."""
         traced = self._trace(hop).feeds.items()
         found = [own for (a, b), own in traced if self._means(a, hop.source) and self._means(b, hop.target)]
         return set[Feed]().union(*found) if found else None

@@ -42,7 +42,7 @@ class _Tracer:
             self._mapped[other].add(one)
 
     def unvisited(self, columns: Sequence[Column]) -> list[Column]:
-        """Those that are new, and the same columns of what they are mapped to."""
+        """The columns not yet visited, and the same columns of what they are mapped to."""
         found, pending = [], list(columns)
         while pending:
             guid, column = pending.pop(0)
@@ -67,7 +67,7 @@ class _Tracer:
                 yield from ((hop, feed) for feed in feeds)
 
     def is_untraced(self, hop: Hop) -> bool:
-        """No evidence of its job, of any kind, tells which columns feed which."""
+        """Whether no evidence of the hop's job, of any kind, tells which columns feed which."""
         alike = (
             other for other in self._out[hop.source] if (other.target, other.job_guid) == (hop.target, hop.job_guid)
         )

@@ -99,7 +99,7 @@ class Surroundings:
         return by_name(found)
 
     def writers(self, guids: Collection[UUID]) -> dict[UUID, list[Job]]:
-        """Whatever their DAG."""
+        """The jobs that write each dataset, whether or not the caller may see their DAG."""
         targets = {same for guid in guids for same in self.same_data(guid)}
         written: dict[UUID, set[UUID]] = defaultdict(set)
         for edge in edges.list_by(self._view.connection, "target", targets, EdgeFilter()):
@@ -110,5 +110,5 @@ class Surroundings:
 
 
 def by_name(things: Iterable[Named]) -> list[Named]:
-    """A table that was dropped and made again shares its name with its earlier self, so GUIDs break ties."""
+    """Sort by qualified name. GUIDs break ties, since a table that was dropped and made again keeps its name."""
     return sorted(things, key=lambda thing: (thing.qualified_name, thing.guid))

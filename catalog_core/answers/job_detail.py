@@ -56,7 +56,7 @@ def get_job_guid(view: View, text: str) -> UUID:
 
 
 def get_job_row(view: View, guid: UUID) -> Row:
-    """Any GUID that was ever issued will do."""
+    """The job that a GUID means now. Any GUID that was ever issued will do."""
     if (current := jobs.follow(view.connection, guid)) is None:
         raise NotFoundError(f"No job has the GUID {guid}. List the jobs to find it.")
     row = jobs.load(view.connection, [current])[current]
@@ -95,7 +95,7 @@ def get_job(view: View, guid: UUID) -> JobDetail:
 
 
 def list_tasks(view: View, dag_id: str, task_id: str | None, limit: int, offset: int) -> JobDetailPage:
-    """In full. Those that were removed come last."""
+    """A DAG's tasks, in full detail. Those that were removed come last."""
     if not view.caller.may_see(dag_id):
         raise ForbiddenError("You may not see this DAG's tasks. Ask for the right to read its task instances.")
     rows = [row for row in jobs.search(view.connection, None, dag_id=dag_id, task_id=task_id) if row.task_id]

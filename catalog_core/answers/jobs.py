@@ -12,7 +12,7 @@ from catalog_core.store.bulk import Row
 
 
 def load_jobs(view: View, guids: Iterable[UUID]) -> dict[UUID, Job]:
-    """Whatever their DAG: it is for the caller to hold back those that may not be seen."""
+    """The jobs with these GUIDs, whatever their DAG. The caller must hold back those that may not be seen."""
     return {guid: job_of(row) for guid, row in jobs.load(view.connection, set(guids)).items()}
 
 

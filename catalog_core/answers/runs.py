@@ -47,7 +47,7 @@ def load_runs(view: View, run_ids: Iterable[str]) -> dict[str, Run]:
 
 
 def get_run_row(view: View, run_id: str) -> Row:
-    """Any alias of the id works."""
+    """The run with this id or alias. Raises NotFoundError, or ForbiddenError if the caller may not see it."""
     if (row := find_row(view, run_id)) is None:
         raise NotFoundError(f"No run has the id {run_id!r}. List the runs to find it.")
     if not view.caller.may_see(row.dag_id):
@@ -69,7 +69,7 @@ def find_row(view: View, run_id: str) -> Row | None:
 
 
 def describe_runs(view: View, rows: Collection[Row]) -> dict[str, Run]:
-    """Those that the caller may see, in the same order."""
+    """Describe the runs that the caller may see, in the same order."""
     visible = [row for row in rows if view.caller.may_see(row.dag_id)]
     jobs = load_jobs(view, (row.job_guid for row in visible))
     heard_since = now() - view.settings.silent_after
@@ -92,7 +92,10 @@ def label_of(run: Run) -> str | Notice:
 
 
 def get_run_id(view: View, text: str | None, wanted: RunFilter) -> str:
-    """`text` is a run's id, a DAG's, or a job's name. Of those that fit, the latest failure, or else the latest."""
+    """Find the run that people mean: of those that fit, the latest failure, or else the latest.
+
+    `text` is a run's id, a DAG's, or a job's name.
+    """
     if text and not wanted.task_id and find_row(view, text):
         return str(get_run_row(view, text).run_id)
     so_named = jobs.search(view.connection, view.caller.dag_ids, name=text) if text and not wanted.task_id else []

@@ -46,7 +46,7 @@ class Walk:
         return self
 
     def hops(self) -> list[Hop]:
-        """With temporaries spliced out: the job that reads one is shown to read what filled it."""
+        """The edges walked, with temporaries spliced out: the job that reads one is shown to read what filled it."""
         in_order = sorted(self._hops, key=attrgetter("last_seen", "reference", "valid_from"))
         spliced = self._spliced(in_order) if self._met_temporaries else in_order
         return list({(h.source, h.target, h.job_guid, h.evidence, h.collector): h for h in spliced}.values())

@@ -50,7 +50,7 @@ class Slot:
 
 @contextmanager
 def admitted() -> Iterator[Slot]:
-    """Raises UnavailableError if too many requests are in hand. Call it on the event loop."""
+    """Give a request a slot. Raises UnavailableError if too many requests are in hand. Call it on the event loop."""
     if (load := _load.get(None)) is None:
         _load.set(load := _Load())
     if load.requests >= MAX_REQUESTS:

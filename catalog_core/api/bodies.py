@@ -28,7 +28,7 @@ _LIGHT_BYTES = 2**20
 
 
 async def _read_body(request: Request) -> AsyncIterator[bytes]:
-    """The request keeps its place among those being served until its route returns."""
+    """Read and unpack a body. The request keeps its place among those being served until its route returns."""
     encoding = request.headers.get("content-encoding", "identity").strip().lower()
     if encoding not in ("identity", "gzip", "x-gzip"):
         raise InvalidInputError(f"Content-Encoding {encoding[:20]!r} is not supported. Use gzip, or none.")
@@ -56,7 +56,7 @@ def gunzip(data: bytes) -> bytes:
 
 
 def _start_of(packed: bytes, limit: int) -> bytes:
-    """One byte more than `limit`, if there is that much."""
+    """Unpack the start of gzipped data: one byte more than `limit`, if there is that much."""
     try:
         with gzip.GzipFile(fileobj=io.BytesIO(packed)) as file:
             return file.read(limit + 1)
@@ -70,7 +70,7 @@ def _check_size(size: int) -> None:
 
 
 def _check_values(body: bytes) -> None:
-    """A tiny value takes dozens of times its length in memory, so they are counted before they are decoded."""
+    """Refuse a body with too many JSON values, each of which would take dozens of times its length in memory."""
 
     def marks(text: bytes) -> int:
         return sum(map(text.count, (b",", b"{", b"[")))
@@ -88,7 +88,10 @@ def _check_values(body: bytes) -> None:
 
 
 def decode_json(body: bytes) -> Any:
-    """The standard decoder, unlike msgspec's, takes a BOM, NaN and lone surrogates, all of which producers send."""
+    """Decode with the standard library.
+
+    Unlike msgspec it takes the BOM, NaN and lone surrogates that producers send.
+    """
     _check_values(body)
     try:
         return json.loads(body)

@@ -48,7 +48,7 @@ def export_atlas(reader: Reader) -> Response:
 
 @router.get("/atlas/push", include_in_schema=False)
 def plan_push(admin: Administrator, server: AtlasAddress) -> Response:
-    """The command does the pushing, so that the catalog never needs a way into Atlas."""
+    """Plan a push to Atlas. The command does the pushing, so that the catalog never needs a way into Atlas."""
     with admin.view() as view:
         plan = atlas_push.Plan(atlas.entities_of(graph.load_graph(view)), atlas_push.load_pushed(view, server))
     return _json(msgspec.json.encode(plan))

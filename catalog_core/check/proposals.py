@@ -39,5 +39,5 @@ class Proposal(Entry, frozen=True, kw_only=True):
 
 
 def few(names: Sequence[str | Notice]) -> Argument:
-    """As many as a sentence of the check has room for."""
+    """List as many names as a sentence of the check has room for."""
     return listed(names, 5)

@@ -56,7 +56,7 @@ class Users:
         self._published = cache(lambda job: effects_of(publications.scripts_by_guid(job), tables))
 
     def columns_used(self, dataset: Row) -> set[str]:
-        """Those that other jobs read or name."""
+        """The columns of a dataset that other jobs read or name."""
         read = {name for hop in self._walk(dataset.guid).hops() for name in self._evidence.reads(hop) or ()}
         others = (effects for job, effects, *_ in self._needing(dataset) if job not in self._changed)
         return read.union(*(effects.needs.get(dataset.guid, ()) for effects in others))

@@ -147,7 +147,7 @@ def register(
 @instances.command()
 @with_client
 def remove(client: "CommandClient", id: InstanceId, json: Json = False) -> None:
-    """Its datasets go back to provisional instances, and keep their GUIDs."""
+    """Remove an instance. Its datasets go back to provisional instances, and keep their GUIDs."""
     show(client.remove_instance(id), json)
 
 

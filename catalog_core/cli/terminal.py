@@ -33,5 +33,5 @@ def complain(message: str) -> None:
 
 
 def progress_bar() -> Progress:
-    """It shows only on a terminal, and leaves nothing behind."""
+    """A progress bar that shows only on a terminal, and leaves nothing behind."""
     return Progress(console=errors, transient=True, disable=not errors.is_terminal)

@@ -38,7 +38,7 @@ class Transport(Protocol):
 
 
 def segment(value: object) -> str:
-    """Dots too are escaped, since `..` would lead to another route."""
+    """Escape a value for a URL's path. Dots too are escaped, since `..` would lead to another route."""
     return quote(str(value), safe="", errors="replace").replace(".", "%2E")
 
 
@@ -57,7 +57,7 @@ def encode(value: object) -> bytes:
 
 
 def time_of(reply: Reply) -> datetime:
-    """By the server's clock, or else by ours."""
+    """When a reply was sent: by the server's clock, or else by ours."""
     try:
         at = parsedate_to_datetime(reply.headers.get("date", ""))
     except ValueError:

@@ -210,7 +210,7 @@ class Client:
         return self._get(ObservationPage, path, aspect=aspect, limit=limit, offset=offset)
 
     def list_audit(self, dataset: Name | None = None, *, limit: int | None = None, offset: int = 0) -> AuditPage:
-        """Without a dataset, every declaration and decision."""
+        """Who changed what of a dataset, and when. Without a dataset, every declaration and decision."""
         return self._get(AuditPage, f"{self._path_of(dataset) if dataset else ''}/audit", limit=limit, offset=offset)
 
     def get_sql_lineage(self, sql: str, *, dialect: str | None = None) -> SqlLineage:
@@ -252,7 +252,7 @@ class Client:
     def decide_reviews(
         self, decision: Decision, ids: Sequence[int] = (), *, kind: Kind | None = None, instance: str | None = None
     ) -> Settled:
-        """Those with these ids, or all the open ones of a kind."""
+        """Decide the reviews with these ids, or all the open ones of a kind."""
         body = {"ids": list(ids), "kind": kind, "instance": instance}
         return self._call(Settled, "POST", f"/reviews/{segment(decision)}", body)
 

@@ -25,7 +25,7 @@ Json = Mapping[str, Any]
 
 
 def apply_file(view: View, file: CatalogFile, *, dry_run: bool, prune: bool) -> Applied:
-    """With `prune`, what earlier files declared and this one does not is withdrawn."""
+    """Declare what a catalog file says. With `prune`, withdraw what earlier files declared and this one does not."""
     if view.caller.dag_ids is not None:
         raise ForbiddenError("A catalog file can name any DAG, so applying one needs the right to read all of them.")
     declaring = Declaring(view, "file")
@@ -93,7 +93,7 @@ def extend_instance(view: View, id: str, given: Any) -> Applied:
 
 
 def remove_instance(view: View, id: str) -> Applied:
-    """Its datasets go back to provisional instances, and keep their GUIDs."""
+    """Withdraw an instance. Its datasets go back to provisional instances, and keep their GUIDs."""
     stored = declarations.list_of_kinds(view.connection, ["instance", "address"])
     own = [
         s
@@ -106,7 +106,7 @@ def remove_instance(view: View, id: str) -> Applied:
 
 
 def end_edge(view: View, source: str, target: str) -> Applied:
-    """It expires now, and so still shows in questions about the past."""
+    """Make a declared edge expire now. It still shows in questions about the past."""
     wanted, ended = (get_guid(view, source), get_guid(view, target)), []
     for stored in declarations.list_of_kinds(view.connection, ["edge"]):
         ends = next(pairs_of(stored))

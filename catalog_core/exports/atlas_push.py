@@ -47,7 +47,7 @@ def note_pushed(view: View, address: str, changes: Mapping[str, Name | None]) ->
 
 
 def push(server: Server, plan: Plan) -> Pushed:
-    """Every step may be repeated, so after a failure the next push finishes the work."""
+    """Carry out a plan on Atlas. Every step may be repeated, so after a failure the next push finishes the work."""
     entities, before = plan.entities, plan.pushed
     current, names = {entity.key: entity.name for entity in entities if entity.key}, {e.name for e in entities}
     left = {key: name for key, name in before.items() if name not in names}

@@ -35,7 +35,7 @@ def export_of(graph: Graph) -> GraphExport:
 
 
 def as_mermaid(graph: GraphExport) -> str:
-    """An arrow is solid where a run was seen to take it. A mapping has no head."""
+    """Draw the graph as a flowchart. An arrow is solid where a run was seen to take it. A mapping has no head."""
     ids = {dataset.guid: f"d{number}" for number, dataset in enumerate(graph.datasets)}
     jobs: dict[UUID | None, str] = {job.guid: job.name for job in graph.jobs}
     ran = {(edge.source, edge.target, edge.job) for edge in graph.edges if edge.evidence == "runtime"}

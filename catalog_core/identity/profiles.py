@@ -48,12 +48,12 @@ def aspect_values_of(notes: Notes | LogicalDataset, author: str, at: datetime) -
 
 
 def leading(aspect_values: Iterable[AspectValue], aspect: Aspect) -> AspectValue | None:
-    """A person's word outranks a collector's, a whole schema a partial one, and otherwise the latest holds."""
+    """The value that holds: a person's over a collector's, a whole schema over a partial one, or else the latest."""
     return max((each for each in aspect_values if each.aspect == aspect), key=_rank, default=None)
 
 
 def leading_at(aspect_values: Iterable[AspectValue], aspect: Aspect, at: datetime) -> AspectValue | None:
-    """Of what had been said by then. Of two values that were both still being given, the newer holds."""
+    """The value that held at a time. Of two that were both still being given, the newer holds."""
     known = (
         replace(each, last_seen=min(each.last_seen, at))
         for each in aspect_values
@@ -71,7 +71,7 @@ def profile_of(aspect_values: Sequence[AspectValue]) -> Profile:
 
 
 def column_profiles(aspect_values: Sequence[AspectValue]) -> dict[str, Profile]:
-    """By column name, folded."""
+    """The profile of each column, by its case-folded name."""
     said: dict[str, dict[str, Any]] = {}
     people = [each for each in aspect_values if each.by_person and each.aspect == "columns"]
     collectors = _latest_of_each([each for each in aspect_values if not each.by_person], "columns")
@@ -87,7 +87,7 @@ def _latest_of_each(aspect_values: Iterable[AspectValue], aspect: Aspect) -> lis
 
 
 def is_partial(given: AspectValue) -> bool:
-    """It is a schema that may leave columns out. dbt lists only those that are documented, and gives no types."""
+    """Whether it is a schema that may leave columns out. dbt lists only documented ones, and gives no types."""
     return given.aspect == "schema" and (
         given.speaker in _PARTIAL_SCHEMAS or not any(column["type"] for column in given.value)
     )

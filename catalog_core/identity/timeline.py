@@ -39,7 +39,10 @@ class Uses(Protocol):
     """What runs did with a name. Most tables come into being with no sign but their first write."""
 
     def first_write(self, name: UUID, after: datetime, before: datetime) -> Fact | None:
-        """As a creation. A run that dropped or renamed the name does not count: it is often said to write it."""
+        """The first write in a span of time, as a creation.
+
+        A run that dropped or renamed the name does not count: it is often said to write it.
+        """
 
     def first_use(self, name: UUID, before: datetime) -> Fact | None:
         """A write, or a read by a run that succeeded."""

@@ -34,7 +34,7 @@ class Binder:
         self._shifted: dict[UUID, datetime] = {}
 
     def learn(self, sightings: Mapping[Spelling, Sighting]) -> None:
-        """A name that is new gets its GUID here."""
+        """Match spellings to names, and give each new name its GUID."""
         if new := self.matcher.learn(sightings):
             self._unsettled |= {match.name_key for match in new if match.state == "bound"}
             self._rebind()

@@ -24,7 +24,7 @@ class ApplierCache:
     contents: set[str] = field(default_factory=set)
 
     def trim(self) -> None:
-        """Call it between batches."""
+        """Empty each part that has grown too large. Call it between batches."""
         for part in vars(self).values():
             if len(part) > _MAX_ITEMS:
                 part.clear()

@@ -100,7 +100,7 @@ class Intake:
         return time.monotonic() < self._backlog_expires and self._backlog < self._settings.max_pending
 
     def check_room(self) -> None:
-        """Raises UnavailableError while too much waits to be applied. It is for senders that will try again."""
+        """Raise UnavailableError while too much waits to be applied. It is for senders that will try again."""
         if time.monotonic() >= self._backlog_expires:
             with self._database.reading() as connection:
                 self._backlog = inbox.count_pending(connection)

@@ -50,7 +50,7 @@ def scripts_of(design: Design) -> tuple[SqlScript, ...]:
 
 
 def lineage_of_design(design: Design, contents: Contents) -> DesignLineage:
-    """Its commands must have been read already."""
+    """Read a design's SQL and transfers. Its commands must have been read already."""
     handed = [action.script for action in design.actions if isinstance(action, RunSql)]
     transfers = [action for action in design.actions if isinstance(action, Transfer)]
     commands = [action for action in design.actions if isinstance(action, Command)]

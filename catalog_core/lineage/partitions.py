@@ -23,7 +23,7 @@ def partition_in(ref: DatasetRef) -> str | None:
 
 
 def overlap(one: str | None, other: str | None) -> bool:
-    """They may share rows, unless they give one key different values."""
+    """Whether two partitions may share rows: they do unless they give one key different values."""
     a, b = _pairs(one), _pairs(other)
     return all(_same(a[key], b[key]) for key in a.keys() & b.keys())
 

@@ -91,7 +91,7 @@ class Masking:
         return masked
 
     def facet(self, name: str, body: Any) -> Any:
-        """None for one that is dropped."""
+        """Mask a facet, or return None if it is dropped."""
         if not isinstance(body, dict):
             return None
         if name in _STRUCTURAL_FACETS:

@@ -48,7 +48,7 @@ class Subscription:
         return messages
 
     def commit(self, messages: Sequence[Message]) -> None:
-        """It fails during a rebalance. Then the messages come again, and are known as duplicates."""
+        """Commit the messages' offsets. If a rebalance stops that, they come again and are known as duplicates."""
         ends = {message.partition: message.offset + 1 for message in messages}
         with suppress(KafkaException):
             offsets = [TopicPartition(self.topic, partition, end) for partition, end in ends.items()]

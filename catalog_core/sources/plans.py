@@ -30,7 +30,7 @@ JOIN pg_namespace n ON n.oid = c.relnamespace
 
 
 def planned_outputs(server: Server, script: SqlScript) -> list[Output]:
-    """Raises OutsideSystemError if the engine cannot be reached."""
+    """What the engine's plans say that a script writes. Raises OutsideSystemError if the engine cannot be reached."""
     target = script.target
 
     def ref(name: str, spelled: Any) -> DatasetRef:

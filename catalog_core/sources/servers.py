@@ -53,7 +53,7 @@ class Server:
         return tuple(part for part in self.path.split("/") if part)
 
     def host_and_port(self, default_port: int | None = None) -> tuple[str, int]:
-        """With no port given, it is `default_port`, or else the system's usual one."""
+        """Split the address. With no port given, it is `default_port`, or else the system's usual one."""
         default_port = default_port or SYSTEM_BY_SCHEME[self.system].port
         host, colon, port = self.authority.rpartition(":")
         if not colon or self.authority.endswith("]"):

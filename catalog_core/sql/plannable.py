@@ -23,7 +23,10 @@ class Plannable(NamedTuple):
 
 
 def plannable_writes(scripts: Sequence[str], dialect: str) -> Iterator[Plannable]:
-    """One that leans on the session, as on a temporary table, would mean something else alone, and is left out."""
+    """The writes that an engine can plan on their own.
+
+    One that leans on the session, as on a temporary table, would mean something else alone, and is left out.
+    """
     statements = [
         list(tokens)
         for script in scripts

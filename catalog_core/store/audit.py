@@ -29,7 +29,10 @@ def record(connection: sa.Connection, events: Iterable[Event]) -> None:
 def search(
     connection: sa.Connection, subjects: Collection[UUID] | None, limit: int, offset: int
 ) -> tuple[Sequence[Row], int]:
-    """Newest first. None stands for the events that concern no one dataset or job."""
+    """A page of events, newest first, and their total.
+
+    None stands for the events that concern no one dataset or job.
+    """
     about = audit.c.subject.is_(None) if subjects is None else audit.c.subject.in_(subjects)
     rows = connection.execute(sa.select(audit).where(about).order_by(audit.c.id.desc()).limit(limit).offset(offset))
     return rows.all(), connection.execute(sa.select(sa.func.count()).select_from(audit).where(about)).scalar_one()
@@ -53,7 +56,10 @@ def list_after(connection: sa.Connection, id: int, actions: Collection[str]) -> 
 def profile_events(
     guid: UUID, before: Profile, after: Profile, aspect_values: Sequence[AspectValue], actor: str | None
 ) -> Iterator[Event]:
-    """With no person as the `actor`, a change is put down to whoever gave the new value."""
+    """Yield an event for each change to a profile.
+
+    With no person as the `actor`, a change is put down to whoever gave the new value.
+    """
     for aspect in NOTED:
         if (was := getattr(before, aspect)) != (now := getattr(after, aspect)):
             speaker = leader.speaker if (leader := leading(aspect_values, aspect)) else "catalog"

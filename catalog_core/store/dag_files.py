@@ -24,7 +24,7 @@ def save(connection: sa.Connection, environment: str, namespace: str, files: Ite
 
 
 def list_changes(connection: sa.Connection, job_guid: UUID, dag_id: str) -> list[datetime]:
-    """Oldest first. Airflow also stores an unchanged text again, with each new version of its DAG."""
+    """When a DAG's file changed, oldest first. Airflow also stores an unchanged text with each new DAG version."""
     names = {
         (name.environment, jobs.job_of(name).namespace) for name in jobs.list_names(connection, "guid", [job_guid])
     }

@@ -20,7 +20,7 @@ _ROWS = sa.select(*(column for column in datasets.c if column.name != "names_tex
 
 
 def ref_of(row: Row) -> DatasetRef:
-    """Its present name, whatever that comes to mean."""
+    """A reference to the dataset's present name, whatever that comes to mean."""
     return Spelling.qualified(row.qualified_name, row.type).ref
 
 
@@ -29,7 +29,7 @@ def save(connection: sa.Connection, rows: Sequence[Values]) -> None:
 
 
 def remove(connection: sa.Connection, guids: Iterable[UUID]) -> None:
-    """For GUIDs that now redirect to others."""
+    """Delete the rows of GUIDs that now redirect to others."""
     execute_in(connection, datasets.delete(), datasets.c.guid, guids)
 
 
@@ -87,7 +87,7 @@ def count(connection: sa.Connection) -> int:
 
 
 def count_by_instance(connection: sa.Connection) -> dict[tuple[str, str, str], int]:
-    """By system, environment and id."""
+    """How many datasets each instance has, by its system, environment and id."""
     instance = datasets.c["system", "environment", "instance"]
     query = sa.select(*instance, sa.func.count()).where(_LISTED, datasets.c.type.not_in(["report", "logical_dataset"]))
     return {

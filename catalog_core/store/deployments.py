@@ -52,7 +52,7 @@ def list_last_seen(connection: sa.Connection) -> dict[Publisher, datetime]:
 
 
 def list_scanned(connection: sa.Connection, environment: str, namespace: str) -> dict[str, dict[str, ScannedDag]]:
-    """By DAG id, and then by deployment."""
+    """What the DAG scans last reported, by DAG id and then by deployment."""
     query = sa.select(scanned_dags).filter_by(environment=environment, namespace=namespace)
     found: dict[str, dict[str, ScannedDag]] = {}
     for row in connection.execute(query):

@@ -59,7 +59,7 @@ def replace_declared(
 
 
 def list_jobs_with_old_edges(connection: sa.Connection, job_guids: Iterable[UUID]) -> set[UUID]:
-    """Those with an edge that has ended, or that their latest run did not show."""
+    """The jobs with an edge that has ended, or that their latest run did not show."""
     is_uneven = sa.func.min(edges.c.reference) != sa.func.max(edges.c.reference)
     query = sa.select(edges.c.job_guid).where(_SIGHTED).group_by(edges.c.job_guid)
     query = query.having(is_uneven | (sa.func.count(edges.c.valid_to) > 0))

@@ -44,7 +44,7 @@ def headings_in(row: Row) -> dict[FragmentKey, Heading]:
 
 
 def facts_in(row: Row) -> dict[FragmentKey, RunFacts] | None:
-    """None if other rules derived them."""
+    """The facts that a row holds, or None if other rules derived them."""
     if row.rules != RULES_VERSION:
         return None
     return {fragment_key(reported_id(row), facts): facts for facts in decode_facts(row.facts)}

@@ -111,7 +111,7 @@ def list_rejections(connection: sa.Connection, limit: int) -> list[str]:
 
 
 def list_set_aside(connection: sa.Connection, limit: int, offset: int) -> Sequence[Row]:
-    """Newest first."""
+    """The entries that were set aside, newest first."""
     query = sa.select(backlog, *inbox.c["format", "credential", "received_at"]).join(inbox, inbox.c.id == backlog.c.id)
     return connection.execute(query.where(_SET_ASIDE).order_by(backlog.c.id.desc()).limit(limit).offset(offset)).all()
 
@@ -148,7 +148,7 @@ def count_applied(connection: sa.Connection, received_before: datetime) -> int:
 
 
 def remove_applied(connection: sa.Connection, received_before: datetime, limit: int) -> int:
-    """It looks only at the first `limit` applied entries, so finding nothing to remove costs no scan."""
+    """Delete old applied entries. Only the first `limit` are looked at, so finding none costs no scan."""
     ids = connection.scalars(sa.select(inbox.c.id).where(_APPLIED).order_by(inbox.c.id).limit(limit)).all()
     return execute_in(connection, inbox.delete().where(inbox.c.received_at < received_before), inbox.c.id, ids)
 

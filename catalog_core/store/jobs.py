@@ -119,5 +119,5 @@ def count_tasks_without_lineage(connection: sa.Connection) -> int:
 
 
 def list_namespaces(connection: sa.Connection) -> set[str]:
-    """Those of Airflow's tasks, and the empty one."""
+    """The namespaces of Airflow's tasks, and the empty one."""
     return {"", *connection.scalars(sa.select(jobs.c.namespace).where(jobs.c.task_id.is_not(None)).distinct())}

@@ -54,7 +54,10 @@ class RecordedUses:
         self._all_fills: dict[UUID, list[Fact]] = {}
 
     def first_write(self, name: UUID, after: datetime, before: datetime) -> Fact | None:
-        """A name that is vacated every night is asked about once for each, so then its writes are read in one go."""
+        """The name's first write in a span of time.
+
+        A name that is vacated every night is asked about once for each, so then its writes are read in one go.
+        """
         self._asked[name] += 1
         if self._asked[name] <= _SINGLE_LOOKUPS:
             return next(self._fills(name, run_writes.c.at > after, run_writes.c.at < before, limit=1), None)

@@ -32,7 +32,7 @@ class Progress(Value, frozen=True):
 
 
 def adopt_rules(connection: sa.Connection) -> None:
-    """Call it under the write lock. A catalog that older rules derived is then due for a rebuild.
+    """Adopt this release's rules, under the write lock. A catalog that older rules derived is then due a rebuild.
 
     Raises UnavailableError if newer rules did, since what these would add to it would never be mended.
     """
@@ -50,7 +50,7 @@ def adopt_rules(connection: sa.Connection) -> None:
 
 
 def find_progress(connection: sa.Connection) -> Progress | None:
-    """None unless a rebuild is due or under way."""
+    """How far the rebuild has got, or None if none is due or under way."""
     if int(memos.find(connection, _RULES) or RULES_VERSION) < RULES_VERSION:
         return Progress()
     stored = memos.find(connection, _PROGRESS)

@@ -13,7 +13,7 @@ _PAGE = 200
 
 
 def pages(connection: sa.Connection, table: sa.Table) -> Iterator[Sequence[Row]]:
-    """In the order of the primary key. The table may be changed between pages."""
+    """Yield a table's rows in pages, in the order of the primary key. It may be changed between pages."""
     key = list(table.primary_key.columns)
     query = rest = table.select().order_by(*key).limit(_PAGE)
     while page := connection.execute(rest).all():

@@ -17,7 +17,7 @@ def is_current(connection: sa.Connection) -> bool:
 
 
 def known_version(connection: sa.Connection) -> str | None:
-    """Raises UnavailableError for a schema that is newer than this release's."""
+    """The database's schema version. Raises UnavailableError if it is newer than this release's."""
     version: str | None = connection.scalar(sa.text(f"SELECT version_num FROM {VERSION_TABLE}"))
     if version and version > HEAD:
         raise UnavailableError(

@@ -46,7 +46,10 @@ class _Child:
         self._process: subprocess.Popen[bytes] | None = None
 
     def wake(self) -> None:
-        """Raises UnavailableError if it has died. The next call starts another."""
+        """Wake the child, starting it if need be.
+
+        Raises UnavailableError if it has died. The next call starts another.
+        """
         process = self._process or self._start()
         assert process.stdin
         if process.poll() is not None:
@@ -56,7 +59,7 @@ class _Child:
             os.write(process.stdin.fileno(), b".")
 
     def kill(self) -> None:
-        """A batch is one transaction, so there is nothing to wait for."""
+        """End the child at once. A batch is one transaction, so there is nothing to wait for."""
         process, self._process = self._process, None
         if process:
             with process:

@@ -14,7 +14,10 @@ from catalog_core.store.database import Database
 
 
 def copy_from(file: Path, target: Database, progress: Callable[[int, int], None]) -> Copied:
-    """It is one transaction. `progress` is told how many more rows are done, and how many there are in all."""
+    """Copy a SQLite catalog into `target`, in one transaction.
+
+    `progress` is told how many more rows are done, and how many there are in all.
+    """
     if target.is_sqlite:
         raise InvalidInputError(f"database_url is {target.address}. Set it to the PostgreSQL database to copy into.")
     _check_is_catalog(file)

@@ -30,7 +30,10 @@ def list_rejections(view: View, limit: int, offset: int) -> RejectionPage:
 
 
 def handle(view: View, action: Action, ids: Collection[int] | None) -> Handled:
-    """None stands for all. A retry makes them pending, but for the unreadable and those still too far ahead."""
+    """Retry or discard rejections.
+
+    None stands for all. A retry makes them pending, but for the unreadable and those still too far ahead.
+    """
     connection, known = view.connection, inbox.list_set_aside_ids(view.connection)
     chosen = known if ids is None else set(ids)
     if unknown := chosen - known:
@@ -52,7 +55,7 @@ def _is_early(row: Row) -> bool:
 
 
 def note_unreadable(database: Database, environment: str, reasons: Collection[str], credential: str) -> None:
-    """Only the reason is kept of a bad message, since what cannot be read cannot be masked."""
+    """Set bad messages aside by their reasons alone, since what cannot be read cannot be masked."""
     masked = (storable(text) for text in map(Masker().text, reasons) if text)
     entries = [inbox.Entry(digest_of(canonical(r)), "openlineage", b"", environment, credential, r) for r in masked]
     with database.appending() as connection:

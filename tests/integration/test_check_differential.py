@@ -143,7 +143,7 @@ HARMLESS = [
     {"migration": "ALTER TABLE seats RENAME j TO other", "analyse": "ANALYZE seats (other)"},
     "ALTER TABLE orders ADD COLUMN channel text DEFAULT 'web' NOT NULL",
     "ALTER TABLE orders DROP note",
-    "ALTER TABLE mart.revenue RENAME memo TO aspect_value",
+    "ALTER TABLE mart.revenue RENAME memo TO remark",
     "ALTER TABLE arrivals ALTER lorry TYPE varchar(20)",
     "CREATE INDEX by_day ON orders (day); COMMENT ON COLUMN orders.amount IS 'drop it one day'; ANALYZE orders",
     "CREATE TABLE coupons (id int PRIMARY KEY); INSERT INTO coupons VALUES (1); GRANT SELECT ON coupons TO PUBLIC",

@@ -31,7 +31,7 @@ _COLOURS = {
 
 @singledispatch
 def render(answer: Model) -> Parts:
-    """Any answer that is a flat list of fields."""
+    """Lay an answer out for people. One with no layout of its own is shown as a flat list of fields."""
     yield table((name.replace("_", " ").capitalize(), value) for name, value in answer if value != [])
 
 
@@ -40,7 +40,7 @@ def with_contacts(owners: Iterable[str], contacts: Mapping[str, str]) -> list[st
 
 
 def fields(*pairs: tuple[str, object]) -> Table:
-    """Those that have a value."""
+    """A table of the labelled values that are not empty."""
     return table(pair for pair in pairs if pair[1])
 
 

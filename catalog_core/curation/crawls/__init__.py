@@ -12,7 +12,7 @@ from catalog_core.times import now
 
 
 def accept_crawl(database: Database, intake: Intake, environment: str, crawl: Crawl, credential: str) -> Crawled:
-    """What it tells is durable on return, and applied like any other record."""
+    """Accept what is new in a crawl. That is durable on return, and applied like any other record."""
     if crawl.system not in CRAWLERS:
         raise InvalidInputError(f"This server knows no crawls of {crawl.system!r}. Upgrade it.")
     if crawl.started_at > now() + MAX_CLOCK_LEAD:

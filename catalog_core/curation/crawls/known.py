@@ -38,7 +38,7 @@ class Known:
 
     @property
     def signs(self) -> Signs:
-        return signs_of({aspect: aspect_value.value for aspect, aspect_value in self.crawled.items()})
+        return signs_of({aspect: given.value for aspect, given in self.crawled.items()})
 
     def has_news_after(self, at: datetime) -> bool:
         times = [
@@ -53,8 +53,8 @@ class Known:
         return bool(origin and written_at and written_at > origin.last_seen)
 
     def says(self, aspects: dict[Aspect, Any]) -> bool:
-        """The crawler has said all this, and no collector has since given other columns."""
-        said = {aspect: aspect_value.value for aspect, aspect_value in self.crawled.items()}
+        """Whether the crawler has said all this, and no collector has since given other columns."""
+        said = {aspect: given.value for aspect, given in self.crawled.items()}
         if schema := leading(self.observed, "schema"):
             said["schema"] = schema.value
         return all(said.get(aspect) == value for aspect, value in aspects.items())

@@ -30,7 +30,7 @@ _ADMINISTRATORS = ("postgres", "root", "hive", "hadoop", "spark", "trino", "anon
 
 
 def aspects_of(table: Table) -> dict[Aspect, Any]:
-    """As plain JSON, to compare with what is stored. Every table has an `origin`, which marks it as crawled."""
+    """A table's aspects as plain JSON, to compare with what is stored. Its `origin` marks it as crawled."""
     origin = {
         "object_id": table.object_id,
         "created_at": table.created_at,
@@ -81,7 +81,7 @@ class Reports:
         return JobRef(self._crawl.job_namespace or "views", f"view {'.'.join(parts)} on {self._namespace}")
 
     def view(self, parts: Parts, definition: str) -> JobReport:
-        """A table that its query names in part is taken to be beside the view."""
+        """The job that defines a view. A table that its query names in part is taken to be beside the view."""
         crawl, (database, schema, *_) = self._crawl, (*parts[:-1], None, None)
         target = SqlTarget(self._namespace, self._system.dialect, database, schema, crawl.connection)
         design = Design((SqlScript(target, (definition,)),), outputs=(Output(self.ref(parts)),), exhaustive=True)

@@ -38,7 +38,7 @@ class Call:
         return posixpath.normpath(path) if is_known(path := posixpath.join(folder, name)) else path
 
     def read(self, name: str) -> str:
-        """Raises UnreadableError, which says why."""
+        """The text of a file or of standard input. Raises UnreadableError, which says why."""
         if name in ("-", "/dev/stdin"):
             return self.stdin or UNKNOWN
         if self.host:

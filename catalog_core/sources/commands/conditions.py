@@ -12,7 +12,7 @@ _NUMBER = re.compile(r"-?\d{1,18}")
 
 
 def holds(test: Sequence[str]) -> bool | None:
-    """None where only the run can tell."""
+    """The result of `test` with these arguments, or None where only the run can tell."""
     if not all(map(is_known, test)):
         return None
     match test:

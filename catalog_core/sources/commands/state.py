@@ -48,7 +48,7 @@ class State:
         self.findings.append(_conditional(finding) if self._may_have_left else finding)
 
     def doubt(self, positions: Iterable[int]) -> None:
-        """The task can succeed without the findings at these positions."""
+        """Mark the findings at these positions as ones that the task can succeed without."""
         for at in positions:
             self.findings[at] = _conditional(self.findings[at])
 

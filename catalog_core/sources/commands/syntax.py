@@ -79,7 +79,7 @@ class Node:
 
 
 def statements_in(script: str) -> Iterator[Node]:
-    """Raises UnreadableError on coming to one that cannot be parsed."""
+    """Yield a script's statements. Raises UnreadableError on coming to one that cannot be parsed."""
     if len(script) > MAX_SCRIPT_LENGTH:
         raise UnreadableError(notice("script_too_long", count=MAX_SCRIPT_LENGTH))
     script = script.removeprefix("\ufeff").replace("\r\n", "\n") + "\n"

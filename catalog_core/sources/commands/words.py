@@ -40,7 +40,7 @@ class Words:
         return ["".join(word) for word in words if word]
 
     def whole(self, text: str) -> str:
-        """As the value of an assignment, which is never split."""
+        """Expand a text as the value of an assignment, which is never split."""
         return _joined(self._pieces(text, _BARE, split=False))
 
     def heredoc(self, text: str) -> str:

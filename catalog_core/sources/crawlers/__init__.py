@@ -14,7 +14,7 @@ from catalog_core.times import now
 
 
 def crawl(server: Server, patterns: Patterns, progress: Progress) -> Crawl:
-    """Raises OutsideSystemError if not even the names can be listed."""
+    """Read a system's tables. Raises OutsideSystemError if not even the names can be listed."""
     if server.system not in CRAWLERS:
         raise InvalidInputError(f"There is no crawler for {server.system}. There is one for {', '.join(CRAWLERS)}.")
     if not server.authority and SYSTEM_BY_SCHEME[server.system].instance != "file":

@@ -39,7 +39,7 @@ class Inventory:
             self._progress(done, len(wanted))
 
     def take(self, tables: Iterable[Table]) -> None:
-        """For a system that tells of all its tables at once."""
+        """Record the tables of a system that tells of them all at once."""
         by_name = {table.parts: table for table in tables}
         self.visit(by_name, by_name.__getitem__)
 
@@ -61,6 +61,6 @@ def quoted(parts: Iterable[str], mark: str = '"') -> str:
 
 
 def create_view(parts: Parts, columns: Sequence[Column], query: str | None, mark: str = '"') -> str | None:
-    """Most systems keep only a view's query, which need not give its columns their names."""
+    """A CREATE VIEW that names the columns. Most systems keep only the query, which need not name them."""
     names = ", ".join(quoted([column.name], mark) for column in columns)
     return f"CREATE VIEW {quoted(parts, mark)} {f'({names}) ' if names else ''}AS {query}" if query else None

@@ -11,7 +11,7 @@ from catalog_core.sql.problems import SOME
 
 
 def name_columns(rows: Rows) -> Rows:
-    """A column that is written with no name is called after its position, as in Hive: `_c0` is the first."""
+    """Call each unnamed column after its position, as Hive does: `_c0` is the first."""
     fields = (each if each.name else each._replace(name=f"_c{index}") for index, each in enumerate(rows.fields))
     return Rows(tuple(fields), rows.filters)
 

@@ -48,7 +48,7 @@ class ColumnMemory:
         self.made[_key(name)] = change(self.describe(name))
 
     def rename(self, renames: list[tuple[Name, Name]]) -> None:
-        """In order, except that a swap is simultaneous."""
+        """Apply renames in order, except that a swap is simultaneous."""
         is_swap = len(renames) == 2 and renames[0] == renames[1][::-1]
         before = [self.describe(old) for old, _ in renames]
         for (old, new), rows in zip(renames, before, strict=True):

@@ -108,7 +108,7 @@ class Rows:
 
     @property
     def names(self) -> list[str] | None:
-        """In order, if all are known."""
+        """The columns' names in order, if all are known."""
         names = [field.name for field in self.shown]
         return None if STAR in names else names
 
@@ -142,7 +142,7 @@ class Rows:
         return Rows(tuple(fields), self.filters)
 
     def substituted(self, name: str, field: Field) -> "Rows":
-        """With the field in place of a column."""
+        """These rows, with the field in place of a column."""
         key = name.lower()
         if key in self.named:
             return Rows(tuple(field if old.name.lower() == key else old for old in self.fields), self.filters)
@@ -164,7 +164,7 @@ class Rows:
         return (left + [between] * (width - len(left) - len(right)) + right)[:width]
 
     def labelled(self, names: Sequence[str]) -> "Rows":
-        """With these names for the first columns."""
+        """These rows, with new names for the first columns."""
         if not names:
             return self
         rest = self.shown[len(names) :] if self.names else ()

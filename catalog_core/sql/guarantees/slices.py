@@ -33,7 +33,7 @@ def find_partition(target: Target) -> tuple[Pairs, bool]:
 
 
 def find_filters(tree: exp.Expr, targets: Sequence[Target], relations: Relations) -> tuple[tuple[Table, str, str], ...]:
-    """Those that hold wherever the statement reads the table."""
+    """Each table, column and value that filters the table wherever the statement reads it."""
     unread = {id(target.node) for target in targets if isinstance(target.change, exp.Insert | exp.Into)}
     found: dict[int, dict[str, str]] = {}
     for select in relations.find_all(exp.Select):

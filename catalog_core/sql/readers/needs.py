@@ -30,7 +30,7 @@ _OTHER_KINDS = (
 
 
 def find_needs(cursor: Cursor, statement: Statement) -> tuple[Need, ...]:
-    """With names as written. `statement` is what the statement's reader made of it."""
+    """The tables and columns that a statement needs, as written. `statement` is what its reader made of it."""
     needs: list[Need] = [
         (write.target, key)
         for write in statement.writes
