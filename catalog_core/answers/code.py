@@ -43,7 +43,9 @@ def publications_of(view: View, row: Row) -> list[datetime]:
     """When its DAG's file changed, or its task's SQL. Oldest first."""
     versions = jobs.list_versions(view.connection, [row.job_guid])
     edits = dag_files.list_changes(view.connection, row.job_guid, row.dag_id) if row.task_id else []
-    return sorted({*edits, *(version.published_at for version in versions[bool(edits) :])})
+    if edits:
+        versions = versions[1:]
+    return sorted({*edits, *(version.published_at for version in versions)})
 
 
 def modified_times(view: View, facts: RunFacts) -> dict[str, datetime]:

@@ -10,41 +10,28 @@ if TYPE_CHECKING:
     from catalog_core.sql.client_scripts import read_client_script, without_undo
     from catalog_core.sql.dialects import is_dialect
     from catalog_core.sql.model import (
-        Caveats,
-        Column,
         ColumnChange,
         ColumnDefinition,
-        ColumnEdge,
         Creation,
-        EdgeKind,
         File,
         Name,
-        Schemas,
         Statement,
         Table,
-        Write,
         WriteMode,
     )
     from catalog_core.sql.script import analyse, analyse_session, name_in
     from catalog_core.sql.shapes import may_name, shape_of
-    from catalog_core.sql.summary import Summary, summarise
+    from catalog_core.sql.summary import summarise
     from catalog_core.sql.templates import strip_templates
 
 __all__ = [
-    "Caveats",
-    "Column",
     "ColumnChange",
     "ColumnDefinition",
-    "ColumnEdge",
     "Creation",
-    "EdgeKind",
     "File",
     "Name",
-    "Schemas",
     "Statement",
-    "Summary",
     "Table",
-    "Write",
     "WriteMode",
     "analyse",
     "analyse_session",
