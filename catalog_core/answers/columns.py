@@ -42,7 +42,7 @@ class _Tracer:
             self._mapped[other].add(one)
 
     def unvisited(self, columns: Sequence[Column]) -> list[Column]:
-        """Those that are new, and the same columns of what they are mapped to."""
+        """The columns not yet visited, and the same columns of what they are mapped to."""
         found, pending = [], list(columns)
         while pending:
             guid, column = pending.pop(0)
@@ -67,7 +67,7 @@ class _Tracer:
                 yield from ((hop, feed) for feed in feeds)
 
     def is_untraced(self, hop: Hop) -> bool:
-        """No evidence of its job, of any kind, tells which columns feed which."""
+        """Whether no evidence of the hop's job, of any kind, tells which columns feed which."""
         alike = (
             other for other in self._out[hop.source] if (other.target, other.job_guid) == (hop.target, hop.job_guid)
         )
@@ -152,10 +152,11 @@ def reach_of(view: View, walk: Walk, guid: UUID, column: str, depth: int) -> Rea
         reached, level = tracer.unvisited(level), []
         for source, name in reached:
             reach.columns[source].add(name)
-            for hop in tracer.hops_from(source) if distance < depth else ():
-                if (targets := _targets(tracer, hop, name)) is not None:
-                    reach.hops.append(hop if targets else hop._replace(target=NOWHERE))
-                    level += [(hop.target, target) for target in sorted(targets)]
+            if distance < depth:
+                for hop in tracer.hops_from(source):
+                    if (targets := _targets(tracer, hop, name)) is not None:
+                        reach.hops.append(hop if targets else hop._replace(target=NOWHERE))
+                        level += [(hop.target, target) for target in sorted(targets)]
     reach.notices = tracer.notices("columns_assumed")
     return reach
 

@@ -77,7 +77,8 @@ class _Taint:
                 if overlap(read.partition, write.partition) and (write.guid in named or read.root_id == writer.root_id)
             }
             readers -= self._only_renaming(readers)
-            self.assumed |= {what} if rewrite and not _surely_rewrites(rewrite, write, writer) else set()
+            if rewrite and not _surely_rewrites(rewrite, write, writer):
+                self.assumed.add(what)
             yield from ((what, run) for _, run in sorted(runs.load(connection, readers - exempt).items()))
 
     def _only_renaming(self, run_ids: set[str]) -> set[str]:

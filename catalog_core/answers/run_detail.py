@@ -59,14 +59,14 @@ def detail_of(view: View, family: Family) -> RunDetail:
 
 def schemas_of(view: View, family: Family, guids: Collection[UUID]) -> dict[UUID, AspectValue]:
     """Each dataset's schema: as the run saw it whole, or else as anyone had reported it when the run ended."""
-    metadata_by_guid, load = observations.load_metadata(view.connection, guids), view.reader.load
+    known, load = observations.load_metadata(view.connection, guids), view.reader.load
     seen = [(facts, dated) for facts in family.facts_by_id.values() for dated in facts.schemas]
     by_spelling = {
         facts.spelling(dated.value[0]).key: (facts.collector, dated)
         for facts, dated in sorted(seen, key=lambda pair: (pair[1].at, pair[1].value[1]))
     }
     found = {}
-    for guid, metadata in metadata_by_guid.items():
+    for guid, metadata in known.items():
         sightings = (by_spelling[row.key] for row in metadata.spellings if row.key in by_spelling)
         own = leading([AspectValue("schema", load(d.value[1]), who, d.at, d.at) for who, d in sightings], "schema")
         if (

@@ -93,7 +93,8 @@ class Upstream:
             if (key := (other.run_id, None if is_failure else since)) not in traced:
                 traced[key] = False  # In case it leads back to itself.
                 traced[key] = has_failure_behind(other, since)
-                roots.extend([other] if is_failure and not traced[key] else [])
+                if is_failure and not traced[key]:
+                    roots.append(other)
             return is_failure or traced[key]
 
         has_failure_behind(run, ALWAYS)

@@ -4,8 +4,8 @@ import gzip
 import io
 import json
 import zlib
-from collections.abc import AsyncIterator
-from contextlib import suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager, suppress
 from typing import Annotated, Any
 
 import msgspec
@@ -28,7 +28,7 @@ _LIGHT_BYTES = 2**20
 
 
 async def _read_body(request: Request) -> AsyncIterator[bytes]:
-    """The request keeps its place among those being served until its route returns."""
+    """Read and unpack a body. The request keeps its place among those being served until its route returns."""
     encoding = request.headers.get("content-encoding", "identity").strip().lower()
     if encoding not in ("identity", "gzip", "x-gzip"):
         raise InvalidInputError(f"Content-Encoding {encoding[:20]!r} is not supported. Use gzip, or none.")
@@ -56,7 +56,7 @@ def gunzip(data: bytes) -> bytes:
 
 
 def _start_of(packed: bytes, limit: int) -> bytes:
-    """One byte more than `limit`, if there is that much."""
+    """Unpack the start of gzipped data: one byte more than `limit`, if there is that much."""
     try:
         with gzip.GzipFile(fileobj=io.BytesIO(packed)) as file:
             return file.read(limit + 1)
@@ -70,7 +70,7 @@ def _check_size(size: int) -> None:
 
 
 def _check_values(body: bytes) -> None:
-    """A tiny value takes dozens of times its length in memory, so they are counted before they are decoded."""
+    """Refuse a body with too many JSON values, each of which would take dozens of times its length in memory."""
 
     def marks(text: bytes) -> int:
         return sum(map(text.count, (b",", b"{", b"[")))
@@ -88,7 +88,10 @@ def _check_values(body: bytes) -> None:
 
 
 def decode_json(body: bytes) -> Any:
-    """The standard decoder, unlike msgspec's, takes a BOM, NaN and lone surrogates, all of which producers send."""
+    """Decode with the standard library.
+
+    Unlike msgspec it takes the BOM, NaN and lone surrogates that producers send.
+    """
     _check_values(body)
     try:
         return json.loads(body)
@@ -115,9 +118,8 @@ class _Versioned(msgspec.Struct):
 
 
 def decode_delivery(body: bytes) -> Delivery:
-    """Raises UnavailableError for a newer worker's delivery, so that it is kept and sent again after an upgrade."""
-    _check_values(body)
-    try:
+    """Read a worker's delivery. A newer worker's raises UnavailableError, so it is sent again after an upgrade."""
+    with _decoding(body, "a worker's delivery"):
         # The version is read first, since the rest of a newer delivery may not fit this one's shape.
         version = msgspec.json.decode(body, type=_Versioned).version
         if version > FORMAT_VERSION:
@@ -125,16 +127,21 @@ def decode_delivery(body: bytes) -> Delivery:
         if version < 1:
             raise InvalidInputError(f"Not a worker's delivery: there is no version {version}.")
         return version_1.upgraded_delivery(body) if version == 1 else msgspec.json.decode(body, type=Delivery)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InvalidInputError(f"Not a worker's delivery: {error}.") from error
 
 
 def decode_crawl(body: bytes) -> Crawl:
+    with _decoding(body, "a crawl"):
+        return msgspec.json.decode(body, type=Crawl)
+
+
+@contextmanager
+def _decoding(body: bytes, what: str) -> Iterator[None]:
+    """Refuse a body that has too many values, or that the block cannot decode."""
     _check_values(body)
     try:
-        return msgspec.json.decode(body, type=Crawl)
+        yield
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InvalidInputError(f"Not a crawl: {error}.") from error
+        raise InvalidInputError(f"Not {what}: {error}.") from error
 
 
 Body = Annotated[bytes, Depends(_read_body)]

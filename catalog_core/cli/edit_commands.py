@@ -4,15 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from catalog_core.cli.common import (
-    DatasetName,
-    DryRun,
-    Json,
-    Limit,
-    Offset,
-    one_of,
-    show,
-)
+from catalog_core.cli.common import DatasetName, DryRun, Json, Limit, Offset, one_of, show
 from catalog_core.cli.connecting import with_client
 from catalog_core.errors import InvalidInputError
 
@@ -155,7 +147,7 @@ def register(
 @instances.command()
 @with_client
 def remove(client: "CommandClient", id: InstanceId, json: Json = False) -> None:
-    """Its datasets go back to provisional instances, and keep their GUIDs."""
+    """Remove an instance. Its datasets go back to provisional instances, and keep their GUIDs."""
     show(client.remove_instance(id), json)
 
 

@@ -16,11 +16,11 @@ from catalog_core.identity.profiles import AspectValue, Profile, aspect_values_o
 from catalog_core.identity.registry import Registry
 from catalog_core.identity.similarity import Clue, ClueKind
 from catalog_core.ingest import questions
-from catalog_core.ingest.audit_trail import profile_events
 from catalog_core.lineage.design import DesignLineage
 from catalog_core.model.declarations import JobNotes
 from catalog_core.model.records import JobRef
 from catalog_core.store import audit, declarations, jobs, observations, search_texts
+from catalog_core.store.audit import profile_events
 from catalog_core.store.bulk import Values
 from catalog_core.store.declarations import Stored
 
@@ -39,7 +39,7 @@ def refresh_jobs(connection: sa.Connection, registry: Registry, guids: Collectio
         refs, environment = [jobs.job_of(name) for name in own], own[0].environment
         job = registry.job_renames.current(refs[0])
         aspect_values = [
-            *(aspect_value for name in own for aspect_value in said[name.key]),
+            *(each for name in own for each in said[name.key]),
             *_noted([job, *refs], notes),
         ]
         profile, qualified_name = profile_of(aspect_values), job_qualified_name(job, environment)
@@ -71,9 +71,9 @@ def _noted(names: Sequence[JobRef], notes: Sequence[Stored]) -> list[AspectValue
     covering = [(cast(JobNotes, stored.declaration), stored) for stored in notes]
     covering = [(noted, stored) for noted, stored in covering if any(covers(noted.job, name) for name in names)]
     aspect_values = {
-        (aspect_value.aspect, noted.edited): aspect_value
+        (each.aspect, noted.edited): each
         for noted, stored in sorted(covering, key=lambda pair: (len(pair[0].job.task or ""), pair[1].at))
-        for aspect_value in aspect_values_of(noted, stored.author, stored.at)
+        for each in aspect_values_of(noted, stored.author, stored.at)
     }
     return list(aspect_values.values())
 

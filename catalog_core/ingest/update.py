@@ -96,7 +96,7 @@ class Update:
     def _observe(self, aspect_values: Mapping[Said, Sequence[datetime]]) -> None:
         keys = {
             subject: self.binder.matcher.match(subject).key if isinstance(subject, Spelling) else job_key(*subject)
-            for subject in {aspect_value[0] for aspect_value in aspect_values}
+            for subject in {subject for subject, *_ in aspect_values}
         }
         seen = [
             (Observation(keys[subject], aspect, by, digest), at)

@@ -10,42 +10,28 @@ if TYPE_CHECKING:
     from catalog_core.sql.client_scripts import read_client_script, without_undo
     from catalog_core.sql.dialects import is_dialect
     from catalog_core.sql.model import (
-        Caveats,
-        Column,
         ColumnChange,
         ColumnDefinition,
-        ColumnEdge,
         Creation,
-        EdgeKind,
         File,
         Name,
-        Schemas,
         Statement,
         Table,
-        Write,
         WriteMode,
     )
-    from catalog_core.sql.prefilter import may_name
     from catalog_core.sql.script import analyse, analyse_session, name_in
-    from catalog_core.sql.shapes import shape_of
-    from catalog_core.sql.summary import Summary, summarise
+    from catalog_core.sql.shapes import may_name, shape_of
+    from catalog_core.sql.summary import summarise
     from catalog_core.sql.templates import strip_templates
 
 __all__ = [
-    "Caveats",
-    "Column",
     "ColumnChange",
     "ColumnDefinition",
-    "ColumnEdge",
     "Creation",
-    "EdgeKind",
     "File",
     "Name",
-    "Schemas",
     "Statement",
-    "Summary",
     "Table",
-    "Write",
     "WriteMode",
     "analyse",
     "analyse_session",
@@ -59,12 +45,13 @@ __all__ = [
     "without_undo",
 ]
 
-_MODULES = ("model", "prefilter", "shapes", "summary", "dialects", "templates", "script", "client_scripts")
+_MODULES = ("model", "shapes", "summary", "dialects", "templates", "script", "client_scripts")
 
 if not TYPE_CHECKING:  # Or else a type checker would take any name for one of the package's.
 
     def __getattr__(name: str) -> object:
-        for module in _MODULES if name in __all__ else ():
-            if name in (names := vars(import_module(f"{__name__}.{module}"))):
-                return globals().setdefault(name, names[name])
+        if name in __all__:
+            for module in _MODULES:
+                if name in (names := vars(import_module(f"{__name__}.{module}"))):
+                    return globals().setdefault(name, names[name])
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

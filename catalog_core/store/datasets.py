@@ -5,13 +5,13 @@ from uuid import UUID
 
 import sqlalchemy as sa
 
-from catalog_core.identity.names import Spelling
+from catalog_core.identity.names import InstanceRef, Spelling
 from catalog_core.model.records import DatasetRef
 from catalog_core.runs.ledger import HELD
 from catalog_core.runs.writes import FRESH
 from catalog_core.store import search_texts
 from catalog_core.store.bulk import Row, Values, execute_in, select_in, upsert
-from catalog_core.store.tables import datasets, edges, links, run_writes
+from catalog_core.store.tables import bindings, datasets, edges, links, observations, run_writes, spellings
 
 _LISTED = ~datasets.c.temporary
 _IS_LINKED = sa.exists().where(links.c.source == datasets.c.guid) | sa.exists().where(links.c.target == datasets.c.guid)
@@ -20,7 +20,7 @@ _ROWS = sa.select(*(column for column in datasets.c if column.name != "names_tex
 
 
 def ref_of(row: Row) -> DatasetRef:
-    """Its present name, whatever that comes to mean."""
+    """A reference to the dataset's present name, whatever that comes to mean."""
     return Spelling.qualified(row.qualified_name, row.type).ref
 
 
@@ -29,7 +29,7 @@ def save(connection: sa.Connection, rows: Sequence[Values]) -> None:
 
 
 def remove(connection: sa.Connection, guids: Iterable[UUID]) -> None:
-    """For GUIDs that now redirect to others."""
+    """Delete the rows of GUIDs that now redirect to others."""
     execute_in(connection, datasets.delete(), datasets.c.guid, guids)
 
 
@@ -61,8 +61,9 @@ def search(connection: sa.Connection, text: str, limit: int, offset: int) -> tup
     words = text.casefold().split()
     matches = [_LISTED, *(datasets.c.guid.in_(_found_by(connection, word)) for word in words)]
     in_name = sa.and_(sa.true(), *(datasets.c.names_text.contains(word, autoescape=True) for word in words))
+    by_match = [_has_tail(text.strip()).desc(), in_name.desc()] if words else []
     order = [
-        *([_has_tail(text.strip()).desc(), in_name.desc()] if words else []),
+        *by_match,
         datasets.c.deleted_at.desc().nulls_first(),
         datasets.c.last_written_at.desc().nulls_last(),
         datasets.c.qualified_name,
@@ -86,7 +87,7 @@ def count(connection: sa.Connection) -> int:
 
 
 def count_by_instance(connection: sa.Connection) -> dict[tuple[str, str, str], int]:
-    """By system, environment and id."""
+    """How many datasets each instance has, by its system, environment and id."""
     instance = datasets.c["system", "environment", "instance"]
     query = sa.select(*instance, sa.func.count()).where(_LISTED, datasets.c.type.not_in(["report", "logical_dataset"]))
     return {
@@ -110,3 +111,17 @@ def _found_by(connection: sa.Connection, word: str) -> sa.CompoundSelect[UUID]:
         ~has_owners.scalar_subquery(),
     )
     return search_texts.holding(connection, word).union_all(by_writer)
+
+
+def list_crawled(connection: sa.Connection, collector: str, instance: InstanceRef) -> set[UUID]:
+    """The datasets of an instance that have, or had, a name that the collector has spoken of."""
+    query = (
+        sa.select(datasets.c.guid)
+        .join(bindings, bindings.c.guid == datasets.c.guid)
+        .join(spellings, spellings.c.name_key == bindings.c.name_key)
+        .join(observations, observations.c.subject == spellings.c.key)
+        .where(observations.c.aspect == "origin", observations.c.collector == collector)
+        .where(datasets.c.system == instance.system)
+        .where(datasets.c.environment == instance.environment, datasets.c.instance == instance.id)
+    )
+    return set(connection.scalars(query))

@@ -10,16 +10,7 @@ import msgspec
 import sqlalchemy as sa
 
 from catalog_core.model.records import PLANNER, JobRef
-from catalog_core.store.bulk import (
-    Row,
-    Values,
-    execute_in,
-    insert_missing,
-    replace_in,
-    select_in,
-    update_each,
-    upsert,
-)
+from catalog_core.store.bulk import Row, Values, execute_in, insert_missing, replace_in, select_in, update_each, upsert
 from catalog_core.store.columns import TRUE
 from catalog_core.store.tables import edges, job_names, job_versions, jobs
 
@@ -128,5 +119,5 @@ def count_tasks_without_lineage(connection: sa.Connection) -> int:
 
 
 def list_namespaces(connection: sa.Connection) -> set[str]:
-    """Those of Airflow's tasks, and the empty one."""
+    """The namespaces of Airflow's tasks, and the empty one."""
     return {"", *connection.scalars(sa.select(jobs.c.namespace).where(jobs.c.task_id.is_not(None)).distinct())}

@@ -48,7 +48,7 @@ class State:
         self.findings.append(_conditional(finding) if self._may_have_left else finding)
 
     def doubt(self, positions: Iterable[int]) -> None:
-        """The task can succeed without the findings at these positions."""
+        """Mark the findings at these positions as ones that the task can succeed without."""
         for at in positions:
             self.findings[at] = _conditional(self.findings[at])
 
@@ -108,7 +108,8 @@ class State:
                 outcomes.append((self.variables, self.files, printed))
             except Jump as jump:
                 jumps.append(jump)
-                doubtful += self.since(start) if jump.fails else []
+                if jump.fails:
+                    doubtful += self.since(start)
         self.doubt(doubtful if any(jump.fails for jump in jumps) else [*tested, *self.since(first)])
         if not outcomes:
             raise min(jumps, key=lambda jump: jump.fails)
