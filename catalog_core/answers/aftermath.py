@@ -1,6 +1,7 @@
 """What a failure has held up."""
 
 from collections.abc import Collection
+from datetime import timedelta
 from typing import Literal
 from uuid import UUID
 
@@ -8,6 +9,7 @@ from catalog_core.answers.access import View
 from catalog_core.answers.datasets import by_name
 from catalog_core.answers.models.graph import Impact
 from catalog_core.answers.models.runs import Affected, Aftermath
+from catalog_core.answers.run_inputs import is_sibling
 from catalog_core.answers.runs import describe_runs
 from catalog_core.runs.facts import FAILED
 from catalog_core.store import datasets, history, runs
@@ -40,13 +42,13 @@ def aftermath_of(view: View, row: Row, unwritten: Collection[UUID], impact: Impa
 
 
 def _is_made_good(view: View, run: Row, dataset: Row) -> bool:
-    if not (dataset.last_written_at and dataset.last_written_at >= run.began):
-        return False
-    own = (runs.effect_of(w) for w in runs.list_writes(view.connection, [run.run_id]) if w.guid == dataset.guid)
-    if (damage := next((effect for effect in own if effect.is_damaging), None)) is None:
-        return True
-    later = history.writes_after(view.connection, [dataset.guid], run.began)
-    return any(runs.effect_of(write).makes_up_for(damage) for write in later)
+    """By the run itself, before it failed, or by any other since it began."""
+    writes = history.writes_after(view.connection, [dataset.guid], run.began - timedelta.resolution)
+    return any(
+        runs.effect_of(write).makes_up_for_failure(by_same_job=write.job_guid == run.job_guid)
+        for write in writes
+        if not is_sibling(run, write)
+    )
 
 
 def _blocked_by(view: View, row: Row) -> list[Row]:

@@ -17,7 +17,7 @@ from catalog_core.answers.lookup import Names
 from catalog_core.answers.models.names import Run
 from catalog_core.answers.models.runs import Chain, Flag, Input, Retry, RunDetail, Trigger
 from catalog_core.answers.run_detail import detail_of
-from catalog_core.answers.run_inputs import RunInput
+from catalog_core.answers.run_inputs import RunInput, effects_left
 from catalog_core.answers.runs import MAX_FAMILY, Family, describe_runs, get_family, get_run_row
 from catalog_core.answers.status import lag_notices
 from catalog_core.answers.upstream import MAX_RUNS, Upstream
@@ -59,7 +59,7 @@ def get_chain(view: View, run_id: str, baseline_id: str | None = None) -> Chain:
     notices = [*_blind_spots(view, family, run, baseline), *_unseen_upstream(upstream, len(roots) - len(root_causes))]
     # Of a run that was marked as a success, only the damage counts.
     unwritten = outputs - {write.guid for write in run.writes if write.mode == "ddl" and write.guid not in usual}
-    unwritten = unwritten if row.state in FAILED else {write.guid for write in run.writes if write.possibly_partial}
+    unwritten = unwritten if row.state in FAILED else {w.guid for w in effects_left(view, row) if w.effect.is_damaging}
     return Chain(
         run=run,
         tries=shown(tries),
@@ -94,7 +94,7 @@ def _inputs(view: View, upstream: Upstream, row: Row, baseline: Row | None) -> l
             "last_write_failed": run_input.failed,
             "being_written": run_input.being_written,
             "empty": upstream.is_empty(run_input),
-            "partial": any(effect.held and effect.leaves == "partial" for effect in failed_writes),
+            "partial": any(effect.is_surely_partial for effect in failed_writes),
             "stale": upstream.is_stale(run_input, row, baseline),
         }
         return Input(

@@ -12,10 +12,12 @@ from catalog_core.answers.access import View
 from catalog_core.answers.datasets import Surroundings
 from catalog_core.answers.models.names import Run
 from catalog_core.answers.models.runs import Repair, Rerun
+from catalog_core.answers.run_inputs import effects_left, is_sibling
 from catalog_core.answers.runs import MAX_FAMILY, describe_runs, get_run_row
 from catalog_core.answers.status import lag_notices
 from catalog_core.lineage.partitions import overlap
 from catalog_core.model.notices import Notice, notice
+from catalog_core.runs.writes import WriteEffect
 from catalog_core.store import datasets, history, jobs, runs
 from catalog_core.store.bulk import Row
 from catalog_core.times import NEVER
@@ -58,12 +60,12 @@ class _Taint:
     def _readers_of(self, writer: Row) -> Iterator[tuple[str | Notice, Row]]:
         connection = self._view.connection
         family = {member.run_id for member in runs.list_family(connection, writer.run_id, MAX_FAMILY)}
-        writes = [write for write in runs.list_writes(connection, family) if runs.effect_of(write).may_change_data]
+        writes = [write for write in effects_left(self._view, writer) if write.effect.may_change_data]
         named = datasets.load(connection, {write.guid for write in writes})
         around = Surroundings(self._view, named.values())
-        for write in sorted(writes, key=lambda write: (write.at, write.run_id)):
-            same_data = around.same_data(write.guid)
-            what = named[write.guid].path if write.guid in named else notice("a_temporary")
+        for guid, write in writes:
+            same_data = around.same_data(guid)
+            what = named[guid].path if guid in named else notice("a_temporary")
             later = history.writes_after(connection, same_data, write.at)
             rewrite = next((w for w in later if w.run_id not in family and _rewrites(w, write, writer)), None)
             until = rewrite.at if rewrite else NEVER
@@ -74,7 +76,7 @@ class _Taint:
             readers = {
                 read.head_id
                 for read in reads
-                if overlap(read.partition, write.partition) and (write.guid in named or read.root_id == writer.root_id)
+                if overlap(read.partition, write.partition) and (guid in named or read.root_id == writer.root_id)
             }
             readers -= self._only_renaming(readers)
             if rewrite and not _surely_rewrites(rewrite, write, writer):
@@ -119,16 +121,18 @@ def _is_retry(write: Row, writer: Row) -> bool:
     return (write.job_guid, write.dag_run_id, write.map_index) == _instance(writer)
 
 
-def _rewrites(later: Row, write: Row, writer: Row) -> bool:
+def _rewrites(later: Row, old: WriteEffect, writer: Row) -> bool:
     """A write that was left unfinished mends nothing: those who read after it are no better off."""
-    new, old = runs.effect_of(later), runs.effect_of(write)
+    new = runs.effect_of(later)
+    if is_sibling(writer, later) and not new.replaces(old):
+        return False
     is_unfinished = new.is_damaging and (later.broke_off or old.is_damaging)
     may_replace = new.may_replace(old, by_same_job=later.job_guid == writer.job_guid)
     return not is_unfinished and (may_replace or (_is_retry(later, writer) and new.may_cover(old)))
 
 
-def _surely_rewrites(later: Row, write: Row, writer: Row) -> bool:
-    return _is_retry(later, writer) or runs.effect_of(later).replaces(runs.effect_of(write))
+def _surely_rewrites(later: Row, old: WriteEffect, writer: Row) -> bool:
+    return _is_retry(later, writer) or runs.effect_of(later).replaces(old)
 
 
 def _has_succeeded_since(view: View, run: Row) -> bool:

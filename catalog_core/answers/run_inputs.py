@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
 from operator import attrgetter
+from typing import NamedTuple
 from uuid import UUID
 
 from catalog_core.answers.access import View
@@ -14,7 +15,7 @@ from catalog_core.answers.runs import MAX_FAMILY
 from catalog_core.lineage.flows import NOWHERE
 from catalog_core.lineage.partitions import common, overlap
 from catalog_core.runs.facts import FAILED
-from catalog_core.runs.writes import WriteEffect, combined
+from catalog_core.runs.writes import WriteEffect, combined, left_undone
 from catalog_core.store import datasets, edges, history, runs
 from catalog_core.store.bulk import Row
 from catalog_core.store.edges import EdgeFilter
@@ -83,8 +84,8 @@ class _Inputs:
         if write and runs.effect_of(write).is_damaging and all(other.run_id != write.head_id for other in ended):
             ended += [head for head in runs.load(self._connection, [write.head_id]).values() if head not in busy]
         suspects = (other for other in ended if has_failed(other) and other.job_guid != run.job_guid)
-        failures = (_failed_write(other, self._effects_of(other, same_data), partition) for other in suspects)
-        failed = [failure for failure in failures if failure and not _is_made_good(*failure, write)]
+        failures = (_failed_write(other, self._effects_of(other, same_data), partition, write) for other in suspects)
+        failed = [failure for failure in failures if failure and not (write and is_made_good(failure[0], write))]
         return RunInput(row, same_data, row.guid in partitions, partition, write, failed, bool(busy))
 
     def _read_partitions(self) -> dict[str, dict[UUID, list[str | None]]]:
@@ -135,21 +136,49 @@ def _deciding(writes: Iterator[Row]) -> Row | None:
     return last
 
 
-def _is_made_good(writer: Row, failed: WriteEffect | None, last: Row | None) -> bool:
-    """Another run has written the dataset since. One index of a mapped task does not make up for another."""
-    is_sibling = last and (last.job_guid, last.root_id) == (writer.job_guid, writer.root_id)
-    if last is None or is_sibling or last.at <= (writer.ended_at or writer.began):
+def is_made_good(failed: Row, write: Row) -> bool:
+    """Whether a later write takes the place of a run's failed one. One index of a mapped task cannot, for another."""
+    if is_sibling(failed, write) or write.at <= (failed.ended_at or failed.began):
         return False
-    effect = runs.effect_of(last)
-    return effect.is_damaging or effect.makes_up_for(failed)
+    effect = runs.effect_of(write)
+    return effect.is_damaging or effect.makes_up_for_failure(by_same_job=write.job_guid == failed.job_guid)
+
+
+def is_sibling(run: Row, write: Row) -> bool:
+    return bool((write.job_guid, write.root_id) == (run.job_guid, run.root_id) and write.map_index != run.map_index)
+
+
+def effect_after(run: Row, own: WriteEffect | None, last: Row | None) -> WriteEffect | None:
+    """What a run that broke off left of a dataset, given the last write before it."""
+    if last and last.root_id == run.root_id and last.job_guid != run.job_guid and last.at <= run.began:
+        return left_undone(own, runs.effect_of(last))
+    return own
 
 
 def _failed_write(
-    writer: Row, effects: Sequence[WriteEffect], partition: str | None
+    writer: Row, effects: Sequence[WriteEffect], partition: str | None, last: Row | None
 ) -> tuple[Row, WriteEffect | None] | None:
     """None if the run's failure does not bear on what was read."""
     unfinished = [effect for effect in effects if not effect.is_complete and overlap(effect.partition, partition)]
-    effect = combined(unfinished) if unfinished else None
-    if writer.state not in FAILED:
-        return (writer, effect) if effect and effect.is_damaging else None
-    return (writer, effect) if effect or not effects else None
+    if effects and not unfinished:
+        return None
+    effect = effect_after(writer, combined(unfinished) if unfinished else None, last)
+    return (writer, effect) if writer.state in FAILED or (effect and effect.is_damaging) else None
+
+
+class EffectLeft(NamedTuple):
+    guid: UUID
+    effect: WriteEffect
+
+
+def effects_left(view: View, run: Row) -> list[EffectLeft]:
+    """What a run and its children left of each dataset, in the order of their writes."""
+    family = {member.run_id for member in runs.list_family(view.connection, run.run_id, MAX_FAMILY)}
+    left = []
+    for write in sorted(runs.list_writes(view.connection, family), key=attrgetter("at", "run_id")):
+        effect = runs.effect_of(write)
+        if run.broke_off and effect.outcome == "not_written" and effect.mode != "ddl":
+            last = next(history.writes_before(view.connection, [write.guid], run.began), None)
+            effect = effect_after(run, effect, last) or effect
+        left.append(EffectLeft(write.guid, effect))
+    return left

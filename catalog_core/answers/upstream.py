@@ -20,10 +20,6 @@ MAX_RUNS = 100
 _USUAL_WRITES = 10
 
 
-def _follows(writer: Row, write: Row) -> bool:
-    return bool(writer.root_id == write.root_id and writer.job_guid != write.job_guid and writer.began >= write.at)
-
-
 class Upstream:
     """Rows are given whatever their DAG: it is for the caller to hold back those that may not be seen."""
 
@@ -113,9 +109,6 @@ class Upstream:
         effects = [effect for _, effect in run_input.failed if effect]
         if (last := run_input.write) is not None:
             effects.append(runs.effect_of(last))
-            # A task that only cleared it may have filled it unseen, but not if another was to do that next.
-            if last.leaves == "cleared" and any(_follows(writer, last) for writer, _ in run_input.failed):
-                return contains(last.partition, run_input.partition)
         # One partition that was cleared does not empty a table that is read whole.
         if any(effect.leaves == "empty" and contains(effect.partition, run_input.partition) for effect in effects):
             return True
@@ -133,12 +126,21 @@ class Upstream:
         before = history.find_baseline(self._connection, baseline)
         return before is None or last.at > before.began
 
+    def _stood_in_for(self, run: Row, failed: Row) -> bool:
+        """As a fallback does: it wrote all that the failed task was writing."""
+        writes = runs.list_writes(self._connection, [run.run_id, failed.run_id])
+        effects = [(write.guid, runs.effect_of(write)) for write in writes if write.run_id == run.run_id]
+        filled = {guid for guid, effect in effects if effect.makes_up_for_failure(by_same_job=False)}
+        missed = {write.guid for write in writes if write.run_id == failed.run_id}
+        return bool(missed) and missed <= filled
+
     def _causes(self, run: Row) -> tuple[list[Row], list[Row]]:
         """The failed tasks that Airflow had it wait for, and the runs that fed it or should have."""
         waited_for = self.tasks_before(run) if run.task_id else []
         failed = [attempt for attempt in waited_for if attempt.state in FAILED]
         if failed and run.state == "upstream_failed":
             return failed, []
+        failed = [attempt for attempt in failed if not self._stood_in_for(run, attempt)]
         run_inputs = self.run_inputs(run)
         producers = {row.run_id: row for row in map(self.producer_of, run_inputs) if row}
         fed = [producer for _, producer in sorted(producers.items()) if producer.job_guid != run.job_guid]

@@ -100,11 +100,12 @@ def _inputs_left_broken(failure: Failure) -> Iterator[Cause]:
     for item in failure.inputs:
         for writer, write in item.failed_writes:
             if write and write.leaves == "empty":
-                summary = notice("left_empty", dataset=_part(item, write), run=writer.label)
-            elif write and write.leaves == "partial" and write.held:
+                code = "left_empty" if write.held or write.mode else "never_refilled"
+                summary = notice(code, dataset=_part(item, write), run=writer.label)
+            elif write and write.is_surely_partial:
                 code = "left_empty_or_partial" if write.mode == "overwrite" else "left_partial"
                 summary = notice(code, dataset=_part(item, write), run=writer.label)
-            elif item.write and item.is_empty and item.write.leaves != "whole":
+            elif item.write and item.is_empty and item.write.leaves == "empty":
                 summary = notice("never_refilled", dataset=_part(item, item.write), run=writer.label)
             else:
                 continue

@@ -12,7 +12,7 @@ from catalog_core.lineage.design import DesignLineage
 from catalog_core.model.notices import KINDS, Notice, notice
 from catalog_core.model.records import Delivery, Design, Record, RunReport
 from catalog_core.runs.facts import RunFacts
-from catalog_core.sources.event_temporaries import temporaries_in
+from catalog_core.sources.misplaced_names import misplaced_in, with_names_mended
 
 Json = dict[str, Any]
 LoadJson = Callable[[str], bytes]
@@ -99,8 +99,10 @@ def upgraded_facts(reported_id: str, body: bytes, load: LoadJson) -> Iterator[tu
 
     for old in msgspec.json.decode(body):
         sql = text_of(old["sql"]["value"]) if "sql" in old else None
-        if sql:
-            old = _with_real_temporaries(old, sql)
+        named = [*old.get("inputs", ()), *(output["dataset"] for output in old.get("outputs", ()))]
+        misplaced = misplaced_in(sql or "", (ref["namespace"] for ref in named))
+        if sql and any(ref.get("temporary") for ref in named):
+            old = _without_temporaries(old, sql.lower())
         for ending in old.get("endings", {}).values():
             ending["value"]["reason"] = _notice(ending["value"]["learnt"]) if "learnt" in ending["value"] else None
         intent = [each["entry"] for each in old.pop("intent", {}).get("value", ())]
@@ -121,7 +123,8 @@ def upgraded_facts(reported_id: str, body: bytes, load: LoadJson) -> Iterator[tu
             "operations": [*statements, *(each | {"does": "logged_load"} for each in old.get("loads", ()))],
             "actions": list(_actions(intent, text_of)),
         }
-        yield facts, msgspec.convert(report, RunReport)
+        both = facts, msgspec.convert(report, RunReport)
+        yield with_names_mended(both, misplaced) if misplaced else both
 
 
 def _statements(watched: list[Json], text_of: Callable[[str], str], *, returned: bool) -> Iterator[Json]:
@@ -157,21 +160,15 @@ def _actions(intent: list[Json], text_of: Callable[[str], str]) -> Iterator[Json
         )
 
 
-def _with_real_temporaries(facts: Json, sql: str) -> Json:
-    """0.1 also took a table for temporary when only a comment or a literal said so."""
-    named = [*facts.get("inputs", ()), *(output["dataset"] for output in facts.get("outputs", ()))]
-    real, folded = temporaries_in(sql, (ref["namespace"] for ref in named)), sql.lower()
-
-    def mended(value: Any) -> Any:
-        if isinstance(value, list):
-            return list(map(mended, value))
-        if not isinstance(value, dict):
-            return value
-        if value.get("temporary") and (name := value.get("name", "").rpartition(".")[2].lower()) in folded:
-            return value | {"temporary": name in real}
-        return {key: mended(item) for key, item in value.items()}
-
-    return dict(mended(facts))
+def _without_temporaries(value: Any, sql: str) -> Any:
+    """0.1 also took a table for temporary when only a comment or a literal said so. Today's rules mark them again."""
+    if isinstance(value, list):
+        return [_without_temporaries(item, sql) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if value.get("temporary") and value.get("name", "").rpartition(".")[2].lower() in sql:
+        return value | {"temporary": False}
+    return {key: _without_temporaries(item, sql) for key, item in value.items()}
 
 
 def upgraded_design(body: bytes, load: LoadJson) -> Design | DesignLineage:

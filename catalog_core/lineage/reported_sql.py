@@ -9,6 +9,9 @@ from catalog_core.identity.locate import locate, quote_parts, split_name
 from catalog_core.lineage.steps import StepWrite, step_of
 from catalog_core.model.records import DatasetRef, Lifecycle, SqlTarget
 
+# With no write in it, such a statement makes an index, a comment or a right.
+_DEFINING = ("CREATE", "ALTER", "DROP", "COMMENT", "GRANT", "REVOKE")
+
 
 def target_of(named: Sequence[DatasetRef]) -> SqlTarget | None:
     servers = {ref.namespace: system for ref in named if (system := locate(ref).system).levels}
@@ -52,7 +55,10 @@ def writes_in(text: str, inputs: Sequence[DatasetRef], outputs: Sequence[Dataset
     statements = sql.analyse(text, target.dialect)
     if any(statement.control in ("rollback", "call") or statement.unresolved for statement in statements):
         return
-    for write in (write for s in statements if not s.stored for write in step_of(s, target).writes):
+    writes = [write for s in statements if not s.stored for write in step_of(s, target).writes]
+    if statements and not (writes or inputs) and all(statement.verb in _DEFINING for statement in statements):
+        yield from (StepWrite(output, "define") for output in outputs)
+    for write in writes:
         if output := find_named(write.target, outputs):
             yield StepWrite(output, write.mode, partition=write.partition, clears=write.clears)
 

@@ -113,7 +113,7 @@ class RunFacts(Value, frozen=True):
     """Each with its place in the event that told of it."""
     lifecycle_in_sql: tuple[tuple[int, Lifecycle], ...] = ()
     writes_in_sql: tuple[tuple[int, StepWrite], ...] = ()
-    """Those of the SQL that its events quote, where that may do more to a table than fill it."""
+    """Those that its events tell of, by their SQL or their facets, where they may do more to a table than fill it."""
     revision: str | None = None
     shapes: tuple[str, ...] = ()
     """Of the SQL that it ran."""

@@ -65,7 +65,9 @@ def _statements(session: Sequence[tuple[int, Statement]], contents: Contents) ->
     for (position, statement), parts in zip(session, analysed, strict=True):
         in_transaction |= any(part.verb in _OPEN_SQLITE_TRANSACTION for part in parts[:1])
         steps = [step_of(part, target) for part in parts if not part.stored]
-        if statement.status == "not_started":
+        if _was_skipped(statement, parts):
+            steps = [Step(writes=tuple(StepWrite(w.target, "define", repeatable=True) for w in steps[0].writes))]
+        elif statement.status == "not_started":
             steps = [Step(writes=tuple(replace(w, sources=()) for w in step.writes)) for step in steps]
         yield LedgerEntry(
             started_at=statement.started_at,
@@ -81,6 +83,14 @@ def _statements(session: Sequence[tuple[int, Statement]], contents: Contents) ->
             self_contained="rollback" not in controls
             and all(part.self_contained and not part.unresolved for part in parts),
         )
+
+
+def _was_skipped(statement: Statement, parts: Sequence[sql.Statement]) -> bool:
+    """PostgreSQL counts the rows of a `CREATE TABLE IF NOT EXISTS … AS`, unless the table was there already."""
+    is_counted = statement.target.dialect == "postgres" and statement.transaction in ("committed", "autocommitted")
+    if not (is_counted and len(parts) == 1 and statement.status == "done" and statement.rows is None):
+        return False
+    return bool(parts[0].creates) and any(write.mode == "overwrite" and not write.clears for write in parts[0].writes)
 
 
 def _load(position: int, load: BulkLoad) -> LedgerEntry:

@@ -1,15 +1,18 @@
 """One report of a run, as facts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
 
 from catalog_core import sql
 from catalog_core.content import Contents
 from catalog_core.lineage.reported_sql import lifecycle_in, target_of, writes_in
+from catalog_core.lineage.steps import StepWrite
 from catalog_core.lineage.transfers import columns_of_transfers
 from catalog_core.model.records import (
     Action,
+    DatasetRef,
     LoggedLoad,
-    Output,
     Reporter,
     RunReport,
     RunSql,
@@ -65,7 +68,7 @@ def facts_of(report: RunReport, environment: str, contents: Contents) -> RunFact
         log_url=report.log_url,
         engines=report.engines,
         inputs=report.inputs,
-        outputs=tuple(Output(output.dataset, None, output.sources, output.partition) for output in report.outputs),
+        outputs=tuple(replace(output, rows=None) for output in report.outputs),
         row_counts=tuple(Dated(at, RowCount(o.dataset, o.rows)) for o in report.outputs if o.rows is not None),
         schemas=tuple(Dated(at, (ref, contents.put(columns))) for ref, columns in report.schemas),
         planned=tuple(named) if report.planned else (),
@@ -74,7 +77,7 @@ def facts_of(report: RunReport, environment: str, contents: Contents) -> RunFact
         lifecycle_in_sql=tuple(enumerate(lifecycle_in(report.sql, named, succeeded=report.state == "success")))
         if report.sql
         else (),
-        writes_in_sql=tuple(enumerate(writes_in(report.sql, report.inputs, outputs))) if report.sql else (),
+        writes_in_sql=tuple(enumerate(_writes_told(report, outputs))),
         revision=report.revision,
         shapes=tuple(map(sql.shape_of, texts)),
         sql=Dated(at, contents.put(report.sql)) if report.sql else None,
@@ -86,6 +89,15 @@ def facts_of(report: RunReport, environment: str, contents: Contents) -> RunFact
         notices=report.notices,
     )
     return in_order(facts)
+
+
+def _writes_told(report: RunReport, outputs: Sequence[DatasetRef]) -> Iterator[StepWrite]:
+    if report.sql:
+        yield from writes_in(report.sql, report.inputs, outputs)
+    elif not report.inputs:
+        yield from (
+            StepWrite(output.dataset, "define") for output in report.outputs if output.altered and not output.rows
+        )
 
 
 def _endings(report: RunReport) -> dict[Reporter, Dated[Ending]]:

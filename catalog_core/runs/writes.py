@@ -28,7 +28,7 @@ Leaves = Literal["whole", "partial", "empty", "cleared", "unchanged"]
 """
 
 FRESH: tuple[Leaves, ...] = ("whole", "cleared")
-"""What a write that held must leave, to make its dataset fresh."""
+"""What a write that held must leave, to make its dataset fresh. One that only deletes rows never does."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,10 @@ class WriteEffect:
         return self.leaves in ("partial", "empty")
 
     @property
+    def is_surely_partial(self) -> bool:
+        return self.leaves == "partial" and self.outcome != "unknown"
+
+    @property
     def may_change_data(self) -> bool:
         return self.leaves != "unchanged"
 
@@ -63,9 +67,9 @@ class WriteEffect:
     def may_bring_rows(self) -> bool:
         return self.mode not in ("update", "delete", "ddl")
 
-    def makes_up_for(self, failed: "WriteEffect | None") -> bool:
-        """Whether the table is in order again after it. Changing or deleting rows fills no gap."""
-        return self.is_complete and (self.may_bring_rows or not (failed and failed.is_damaging))
+    def makes_up_for_failure(self, *, by_same_job: bool) -> bool:
+        """Whether the table is in order again after a write that failed. Changing or deleting rows fills no gap."""
+        return self.is_complete and (self.may_bring_rows or by_same_job)
 
     def may_replace(self, earlier: "WriteEffect", *, by_same_job: bool) -> bool:
         """Rows that are merely added or taken out leave the others as they were, and a table's gap is its loader's."""
@@ -167,6 +171,17 @@ def renaming(at: datetime) -> WriteEffect:
 def swapped_in(rename: WriteEffect) -> WriteEffect:
     """A rename that puts another dataset's rows under a name, as a swap does, overwrites what that name meant."""
     return replace(rename, leaves="whole", mode="overwrite") if rename.held and rename.mode == "ddl" else rename
+
+
+def left_undone(failed: WriteEffect | None, before: WriteEffect) -> WriteEffect | None:
+    """The effect of a task that failed to write a table, after another in its DAG run had made room for that."""
+    if failed and failed.may_change_data:
+        return failed
+    if before.leaves in ("empty", "cleared"):
+        return WriteEffect("not_written", "empty", failed.at if failed else before.at, partition=before.partition)
+    if before.mode == "delete":
+        return WriteEffect("not_written", "partial", failed.at if failed else before.at, partition=before.partition)
+    return failed
 
 
 def combined(effects: Collection[WriteEffect]) -> WriteEffect:

@@ -36,6 +36,7 @@ class Mention(NamedTuple):
     columns: tuple[ColumnFlow, ...]
     sources: tuple[DatasetRef, ...]
     """Of its columns."""
+    altered: bool
 
 
 def mention_of(dataset: Named) -> Mention:
@@ -45,6 +46,7 @@ def mention_of(dataset: Named) -> Mention:
 def _read_mention(text: bytes) -> Mention:
     dataset = msgspec.json.decode(text, type=Named)
     statistics, columns = dataset.find("outputStatistics", shapes.OutputStatistics), tuple(_columns_of(dataset))
+    change = dataset.find("lifecycleStateChange", shapes.LifecycleChange)
     return Mention(
         ref=_ref_of(dataset),
         aspect_values=tuple(_aspects_by_ref(dataset)),
@@ -53,6 +55,7 @@ def _read_mention(text: bytes) -> Mention:
         rows=statistics.row_count if statistics else None,
         columns=columns,
         sources=tuple(dict.fromkeys(flow.source for flow in columns)),
+        altered=change is not None and change.lifecycle_state_change.upper() == "ALTER",
     )
 
 

@@ -28,8 +28,8 @@ from catalog_core.model.records import (
 from catalog_core.sources import facets as shapes
 from catalog_core.sources.event_datasets import Mention, aspects_of, mention_of, with_sources_among
 from catalog_core.sources.event_masking import STAMP_FACET
-from catalog_core.sources.event_temporaries import temporaries_in, with_temporaries
 from catalog_core.sources.facets import Facets, Named, find_facet
+from catalog_core.sources.misplaced_names import misplaced_in, with_names_mended
 from catalog_core.times import EPOCH, parse_time
 
 _STATES: dict[str, RunState] = {
@@ -96,8 +96,8 @@ def translate(text: bytes) -> Iterator[Record]:
     sql = find_facet(event.job_facets, "sql", shapes.Sql)
     records = _records(event, sql.query if sql else None)
     namespaces = (dataset.namespace for named in (event.outputs, event.inputs) for dataset in named or ())
-    temporaries = temporaries_in(sql.query, namespaces) if sql else None
-    return (with_temporaries(record, temporaries) for record in records) if temporaries else records
+    misplaced = misplaced_in(sql.query, namespaces) if sql else None
+    return (with_names_mended(record, misplaced) for record in records) if misplaced else records
 
 
 def _records(event: Event, sql: str | None) -> Iterator[Record]:
@@ -148,7 +148,7 @@ def _lineage(inputs: Sequence[Mention], outputs: Sequence[Mention], collector: s
         read += [source for output in outputs for source in output.sources]
     return Design(
         inputs=tuple(dict.fromkeys(read)),
-        outputs=tuple(Output(output.ref, output.rows, output.sources, output.partition) for output in outputs),
+        outputs=tuple(Output(o.ref, o.rows, o.sources, o.partition, o.altered) for o in outputs),
         columns=tuple([flow for output in outputs for flow in output.columns if flow.source_column]),
     )
 

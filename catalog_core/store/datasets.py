@@ -37,7 +37,11 @@ def refresh_last_writes(connection: sa.Connection, guids: Iterable[UUID]) -> Non
     """Point each dataset at the latest write that made it fresh."""
 
     def latest(column: sa.Column[object]) -> sa.ScalarSelect[object]:
-        made_fresh = run_writes.c.outcome.in_(HELD), run_writes.c.leaves.in_(FRESH)
+        made_fresh = (
+            run_writes.c.outcome.in_(HELD),
+            run_writes.c.leaves.in_(FRESH),
+            run_writes.c.mode.is_distinct_from("delete"),
+        )
         written = sa.select(column).where(run_writes.c.guid == datasets.c.guid, *made_fresh)
         return written.order_by(run_writes.c.at.desc(), run_writes.c.run_id.desc()).limit(1).scalar_subquery()
 

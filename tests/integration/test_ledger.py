@@ -166,3 +166,10 @@ def test_a_raw_connection_or_cursor_is_a_named_gap(warehouse, hook, act):
     (gap,) = warehouse.gaps()
     assert f"{type(hook).__name__} (warehouse)" in gap
     assert "raw" in gap
+
+
+@pytest.mark.parametrize("warehouse", ["postgres"], indirect=True)
+def test_a_table_that_was_there_already_is_not_written_by_creating_it_if_absent(warehouse, hook):
+    hook.run([f"CREATE TABLE IF NOT EXISTS {name} AS SELECT * FROM s" for name in ("t", "u")])
+    assert outcomes(warehouse.recorded()) == {"u": "committed"}
+    assert (warehouse.truth("t"), warehouse.truth("u")) == ("not_written", "committed")

@@ -102,14 +102,53 @@ def test_a_table_that_was_left_partial_is_the_root_cause(runchain, load, target,
     assert runchain.find("t")["last_writer"]["run_id"] == "load-0"
 
 
+@pytest.mark.parametrize("is_marked", [False, True])
 @pytest.mark.parametrize("operator", [SQL_OPERATOR, "my.PythonOperator"])
-def test_a_table_that_one_task_clears_and_the_next_fails_to_fill_is_empty(client, operator):
+def test_a_table_that_one_task_clears_and_the_next_fails_to_fill_is_empty(client, operator, is_marked):
     client.send(ran(0, "TRUNCATE t", task="clear", operator=operator), ran(2, FILL), ran(5, READ, task="read"))
     client.send(ran(DAY - 2, "TRUNCATE t", task="clear", operator=operator, dag_run="day-1"))
-    client.send(broken_load(call(DAY, rejected=FILL)), failed_read())
+    client.send(broken_load(call(DAY, rejected=FILL)), failed_read(), *([marked_as_success()] if is_marked else []))
     chain = client.chain("reader")
     assert chain["cause"]["summary"] == "dw.public.t is empty: sales.load failed before it filled it again."
-    assert "empty" in chain["inputs"][0]["flags"]
+    assert [root["run_id"] for root in chain["root_causes"]] == ["broken"]
+    assert chain["inputs"][0]["flags"][:2] == ["last_write_failed", "empty"]
+    assert client.dataset("t")["guid"] in client.chain("broken")["aftermath"]["stale_datasets"]
+    assert [run["run_id"] for run in client.get("/runs/broken/repair")["runs"]] == ["reader"]
+
+
+def test_a_slice_that_one_task_deletes_and_the_next_fails_to_fill_leaves_the_table_partial(client):
+    good_night(client)
+    client.send(ran(DAY - 2, "DELETE FROM t WHERE day = 5", task="clear", dag_run="day-1"))
+    client.send(broken_load(call(DAY, rejected=FILL)), failed_read())
+    assert client.chain("reader")["inputs"][0]["flags"][:2] == ["last_write_failed", "partial"]
+    assert client.dataset("t")["last_writer"]["run_id"] == "load-0"
+
+
+def test_one_index_of_a_mapped_task_does_not_make_up_for_another(client):
+    good_night(client)
+    sibling = ran(DAY + 2, "DELETE FROM t WHERE id = 2", FILL, map_index=2)
+    client.send(broken_load(autocommitted(DAY, "DELETE FROM t WHERE id = 1"), map_index=1), sibling, failed_read())
+    assert [root["run_id"] for root in client.chain("reader")["root_causes"]] == ["broken"]
+    assert client.dataset("t")["guid"] in client.chain("broken")["aftermath"]["stale_datasets"]
+    assert [run["run_id"] for run in client.get("/runs/broken/repair")["runs"]] == ["reader"]
+
+
+def test_a_failure_that_a_fallback_made_good_is_no_cause(client):
+    good_night(client)
+    fallback = ran(DAY + 2, FILL, task="fallback", upstream_tasks=("load",))
+    client.send(broken_load(autocommitted(DAY, "TRUNCATE t")), fallback, failed_read())
+    chain = client.chain("reader")
+    assert (chain["cause"], chain["root_causes"]) == (None, [])
+
+
+@pytest.mark.parametrize("is_watched", [True, False])
+def test_a_renamed_table_stays_in_its_schema_whatever_the_provider_says(client, is_watched):
+    rename = "ALTER TABLE sales.t RENAME TO u"
+    client.send(ran(0, "INSERT INTO sales.t VALUES (1)"), *([ran(5, rename, task="tidy")] if is_watched else []))
+    named = {"reads": ["dw.sales.t"], "writes": ["dw.public.u"], "job_facets": {"sql": {"query": rename}}}
+    client.send(event("COMPLETE", "tidy-5", 6, "sales.tidy", **named))
+    [dataset] = client.get("/datasets")["datasets"]
+    assert (dataset["path"], client.again(dataset)["last_writer"]["run_id"]) == ("dw.sales.u", "load-0")
 
 
 def test_a_task_that_swallows_the_error_still_left_the_table_empty(client):
@@ -238,7 +277,9 @@ def test_ddl_gives_no_freshness_and_no_ownership(client, how):
     [
         (table("t", **dropped()), None),
         (table("u", **renamed_from("t")), None),
+        (table("t", lifecycleStateChange={"lifecycleStateChange": "ALTER"}), None),
         ("t", "DROP TABLE t"),
+        ("t", "CREATE INDEX ix ON t (a); GRANT SELECT ON t TO analysts"),
         ("t", "ALTER TABLE t ADD COLUMN b int"),
         ("t", "CREATE TABLE IF NOT EXISTS t (a int)"),
     ],
