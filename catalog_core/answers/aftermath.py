@@ -9,10 +9,10 @@ from catalog_core.answers.access import View
 from catalog_core.answers.datasets import by_name
 from catalog_core.answers.models.graph import Impact
 from catalog_core.answers.models.runs import Affected, Aftermath
-from catalog_core.answers.run_inputs import is_sibling
+from catalog_core.answers.run_inputs import makes_up_for, only_prunes
 from catalog_core.answers.runs import describe_runs
 from catalog_core.runs.facts import FAILED
-from catalog_core.store import datasets, history, runs
+from catalog_core.store import datasets, history
 from catalog_core.store.bulk import Row
 
 _STATUS: dict[str, Literal["blocked", "failed"]] = {
@@ -28,7 +28,9 @@ def aftermath_of(view: View, row: Row, unwritten: Collection[UUID], impact: Impa
         return Aftermath()
     blocked = list(describe_runs(view, _blocked_by(view, row)).values()) if row.task_id else []
     written = by_name(datasets.load(view.connection, unwritten).values())
-    missing = [d.guid for d in written if not d.temporary and not _is_made_good(view, row, d)]
+    # A delete that others wait for makes room for their load.
+    loaded = [d for d in written if not d.temporary and (blocked or not only_prunes(view, row, [d.guid]))]
+    missing = [d.guid for d in loaded if not _is_made_good(view, row, d)]
     if not missing:
         return Aftermath(blocked_tasks=blocked)
     latest = history.list_latest(view.connection, (job.guid for job in impact.jobs))
@@ -44,11 +46,7 @@ def aftermath_of(view: View, row: Row, unwritten: Collection[UUID], impact: Impa
 def _is_made_good(view: View, run: Row, dataset: Row) -> bool:
     """By the run itself, before it failed, or by any other since it began."""
     writes = history.writes_after(view.connection, [dataset.guid], run.began - timedelta.resolution)
-    return any(
-        runs.effect_of(write).makes_up_for_failure(by_same_job=write.job_guid == run.job_guid)
-        for write in writes
-        if not is_sibling(run, write)
-    )
+    return any(makes_up_for(view, write, run) for write in writes)
 
 
 def _blocked_by(view: View, row: Row) -> list[Row]:

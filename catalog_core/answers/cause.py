@@ -14,6 +14,7 @@ from catalog_core.model.notices import notice
 from catalog_core.runs.facts import FAILED
 from catalog_core.store import runs
 from catalog_core.store.bulk import Row
+from catalog_core.times import NEVER
 
 
 def cause_of(
@@ -53,6 +54,7 @@ def cause_of(
             is_empty=upstream.is_empty(run_input),
             is_newly_empty=upstream.is_empty(run_input) and run_input.dataset.guid not in usually_empty,
             is_stale=upstream.is_stale(run_input, row, baseline),
+            is_dropped=(run_input.dataset.deleted_at or NEVER) <= row.began,
         )
 
     def change_found(change: Change) -> ChangeFound:

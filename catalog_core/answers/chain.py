@@ -94,7 +94,7 @@ def _inputs(view: View, upstream: Upstream, row: Row, baseline: Row | None) -> l
             "last_write_failed": run_input.failed,
             "being_written": run_input.being_written,
             "empty": upstream.is_empty(run_input),
-            "partial": any(effect.is_surely_partial for effect in failed_writes),
+            "possibly_partial": any(effect.is_seen_partial for effect in failed_writes),
             "stale": upstream.is_stale(run_input, row, baseline),
         }
         return Input(

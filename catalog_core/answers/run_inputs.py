@@ -15,7 +15,7 @@ from catalog_core.answers.runs import MAX_FAMILY
 from catalog_core.lineage.flows import NOWHERE
 from catalog_core.lineage.partitions import common, overlap
 from catalog_core.runs.facts import FAILED
-from catalog_core.runs.writes import WriteEffect, combined, left_undone
+from catalog_core.runs.writes import WriteEffect, combined, left_after, left_undone
 from catalog_core.store import datasets, edges, history, runs
 from catalog_core.store.bulk import Row
 from catalog_core.store.edges import EdgeFilter
@@ -52,6 +52,7 @@ def load_run_inputs(view: View, readers: Collection[Row]) -> dict[str, list[RunI
 
 class _Inputs:
     def __init__(self, view: View, readers: Collection[Row]) -> None:
+        self._view = view
         self._connection = connection = view.connection
         self._families = runs.list_family_ids(connection, [run.run_id for run in readers], MAX_FAMILY)
         self._partitions = self._read_partitions()
@@ -84,9 +85,15 @@ class _Inputs:
         if write and runs.effect_of(write).is_damaging and all(other.run_id != write.head_id for other in ended):
             ended += [head for head in runs.load(self._connection, [write.head_id]).values() if head not in busy]
         suspects = (other for other in ended if has_failed(other) and other.job_guid != run.job_guid)
-        failures = (_failed_write(other, self._effects_of(other, same_data), partition, write) for other in suspects)
-        failed = [failure for failure in failures if failure and not (write and is_made_good(failure[0], write))]
+        loaders = (other for other in suspects if not only_prunes(self._view, other, same_data))
+        failures = (_failed_write(other, self._effects_of(other, same_data), partition, write) for other in loaders)
+        failed = [failure for failure in failures if failure and not (write and self._supersedes(write, failure[0]))]
         return RunInput(row, same_data, row.guid in partitions, partition, write, failed, bool(busy))
+
+    def _supersedes(self, write: Row, failed: Row) -> bool:
+        if write.at <= (failed.ended_at or failed.began) or is_sibling(failed, write):
+            return False
+        return runs.effect_of(write).is_damaging or makes_up_for(self._view, write, failed)
 
     def _read_partitions(self) -> dict[str, dict[UUID, list[str | None]]]:
         """For each run, the datasets that its family read."""
@@ -136,12 +143,21 @@ def _deciding(writes: Iterator[Row]) -> Row | None:
     return last
 
 
-def is_made_good(failed: Row, write: Row) -> bool:
-    """Whether a later write takes the place of a run's failed one. One index of a mapped task cannot, for another."""
-    if is_sibling(failed, write) or write.at <= (failed.ended_at or failed.began):
+def makes_up_for(view: View, write: Row, failed: Row) -> bool:
+    """Whether a write takes the place of a run's failed one. Tasks that load a table side by side each have a share."""
+    effect, is_same_job = runs.effect_of(write), write.job_guid == failed.job_guid
+    if is_sibling(failed, write) or not effect.makes_up_for_failure(by_same_job=is_same_job):
         return False
-    effect = runs.effect_of(write)
-    return effect.is_damaging or effect.makes_up_for_failure(by_same_job=write.job_guid == failed.job_guid)
+    if is_same_job or effect.mode == "overwrite" or not (failed.task_id and write.root_id == failed.root_id):
+        return True
+    return failed.task_id in view.reader.facts([write.head_id])[write.head_id].upstream_tasks
+
+
+def only_prunes(view: View, run: Row, same_data: Collection[UUID]) -> bool:
+    """Whether its job, when it last succeeded, did nothing to a dataset but delete some rows."""
+    baseline = history.find_baseline(view.connection, run)
+    writes = runs.list_writes(view.connection, [baseline.run_id] if baseline else [])
+    return {write.mode for write in writes if write.guid in same_data} == {"delete"}
 
 
 def is_sibling(run: Row, write: Row) -> bool:
@@ -163,6 +179,8 @@ def _failed_write(
     if effects and not unfinished:
         return None
     effect = effect_after(writer, combined(unfinished) if unfinished else None, last)
+    if effect and last:
+        effect = left_after(effect, runs.effect_of(last))
     return (writer, effect) if writer.state in FAILED or (effect and effect.is_damaging) else None
 
 

@@ -5,6 +5,7 @@ from datetime import datetime
 from functools import cache
 from itertools import islice, pairwise
 from statistics import median_low
+from uuid import UUID
 
 from catalog_core.answers.access import View
 from catalog_core.answers.run_inputs import RunInput, has_failed, load_run_inputs
@@ -107,12 +108,19 @@ class Upstream:
     def is_empty(self, run_input: RunInput) -> bool:
         """It was cleared and not filled again, or was given no rows where it always had some."""
         effects = [effect for _, effect in run_input.failed if effect]
-        if (last := run_input.write) is not None:
+        if (last := run_input.write) is not None and not self._is_filled_unseen(last, run_input.same_data):
             effects.append(runs.effect_of(last))
         # One partition that was cleared does not empty a table that is read whole.
         if any(effect.leaves == "empty" and contains(effect.partition, run_input.partition) for effect in effects):
             return True
         return last is not None and last.rows == 0 and all(write.rows != 0 for write in self.earlier_writes(run_input))
+
+    def _is_filled_unseen(self, last: Row, same_data: set[UUID]) -> bool:
+        """Runs that succeed only ever empty it, as they do a table that an application fills."""
+        if last.leaves != "empty" or last.broke_off:
+            return False
+        writes = islice(history.writes_before(self._connection, same_data, last.at), _USUAL_WRITES)
+        return all(write.leaves == "empty" for write in writes)
 
     def is_stale(self, run_input: RunInput, run: Row, baseline: Row | None) -> bool:
         """It has missed its usual rhythm, or that of this job."""

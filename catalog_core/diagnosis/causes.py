@@ -56,6 +56,7 @@ class InputFound:
     is_newly_empty: bool
     """It was not empty for the last success."""
     is_stale: bool
+    is_dropped: bool
 
 
 @dataclass(frozen=True)
@@ -99,10 +100,12 @@ def _inputs_left_broken(failure: Failure) -> Iterator[Cause]:
     """A writer that failed for a reason further up is no root cause, but what it left is still the nearest one."""
     for item in failure.inputs:
         for writer, write in item.failed_writes:
-            if write and write.leaves == "empty":
+            if write and write.leaves == "empty" and item.is_dropped:
+                summary = notice("left_dropped", dataset=item.path, run=writer.label)
+            elif write and write.leaves == "empty":
                 code = "left_empty" if write.held or write.mode else "never_refilled"
                 summary = notice(code, dataset=_part(item, write), run=writer.label)
-            elif write and write.is_surely_partial:
+            elif write and write.leaves == "partial" and write.outcome != "unknown":
                 code = "left_empty_or_partial" if write.mode == "overwrite" else "left_partial"
                 summary = notice(code, dataset=_part(item, write), run=writer.label)
             elif item.write and item.is_empty and item.write.leaves == "empty":

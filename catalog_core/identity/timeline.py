@@ -68,6 +68,7 @@ class History:
     used: bool = False
     vacated: Fact | None = None
     restored: bool = False
+    """Whatever fills it next continues its entity, however late."""
     settled_at: datetime = ALWAYS
     """A run that begins after this cannot change the history, except by a fact."""
     facts: list[Fact] = field(default_factory=list)
@@ -163,14 +164,22 @@ class _Replay:
         if old.vacated:  # Told twice, or what was renamed came unseen.
             self._fill(fact.new_name, fact)
             return
-        refilled = bool(old.facts) and old.facts[-1].filled == fact.name and self._prompt(fact, old.facts[-1])
-        occupied = new.used and (not new.vacated or self._prompt(new.vacated, fact))
-        if not (refilled or occupied):
+        # Its backup's name tells of a swap, even one that breaks off before its second half.
+        old.restored = is_swap = new.entity.is_backup and new.entity.predecessor == (old.entity, "derived_from")
+        refilled = is_swap or self._is_refilled(fact, old, new)
+        is_held = not new.vacated or new.restored or self._prompt(new.vacated, fact)
+        if not (refilled or (new.used and is_held and new.entity is not old.entity)):
             self._move(fact, old, new)
             return
         self._end(old, fact, temporary=not refilled)
         if (copy := self._fill(fact.new_name, fact)) and refilled:
             copy.predecessor, copy.is_backup = (old.entity, "derived_from"), True
+
+    def _is_refilled(self, rename: Fact, old: History, new: History) -> bool:
+        """Promptly, and not by renaming the same table back."""
+        if not old.facts or (new.facts and new.facts[-1] is old.facts[-1]):
+            return False
+        return old.facts[-1].filled == rename.name and self._prompt(rename, old.facts[-1])
 
     def _move(self, fact: Fact, old: History, new: History) -> None:
         assert fact.new_name

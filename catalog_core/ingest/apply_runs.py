@@ -17,7 +17,6 @@ from catalog_core.ingest.relatives import Relatives
 from catalog_core.model.records import DatasetRef
 from catalog_core.runs.facts import RunFacts
 from catalog_core.runs.joining import JobRun, join
-from catalog_core.runs.ledger import HELD
 from catalog_core.runs.lifecycle import LifecycleEvent
 from catalog_core.store import lifecycle, observations, run_lineages, runs, spellings
 from catalog_core.store.bulk import Row, Values
@@ -33,6 +32,8 @@ class RunBuilder:
         """The datasets whose writes may have changed."""
         self.jobs_since: dict[UUID, datetime] = {}
         """The jobs whose runs were rebuilt, each with the start of the earliest."""
+        self.renamers: set[UUID] = set()
+        """Those of them that rename tables."""
         self._connection = connection
         self._book = book
         self._run_lineages = cache.run_lineages
@@ -60,8 +61,8 @@ class RunBuilder:
         self._sum_up_edges(old_runs, {key for lineage in lineages if lineage for key in lineage.edge_keys})
         self._note_jobs((bound.job_guid, bound.run.facts.began) for bound in rebuilt)
 
-        self.written |= {row.guid for row in old_writes if row.outcome in HELD}
-        self.written |= {row["guid"] for row in writes if row["outcome"] in HELD}
+        self.written |= {row.guid for row in old_writes} | {row["guid"] for row in writes}
+        self.renamers |= {bound.job_guid for bound in rebuilt if bound.effects.renames}
         happened = [row for bound in rebuilt if bound.effects.lifecycle_events for row in self._lifecycle_rows(bound)]
         self._binder.note_lifecycle(
             lifecycle.replace(connection, {*old_ids, *(r["source"] for r in happened)}, happened)

@@ -80,6 +80,8 @@ class Update:
     def settle(self) -> None:
         builder = RunBuilder(self.connection, self.fragments, self.binder, self.job_binder, self.cache)
         self._rebuild_runs(builder)
+        # While both names of a rename mean one dataset, no edge leads to its design.
+        self.stale_designs |= builder.renamers
         rebuild_designs(self.connection, self.stale_designs, self.binder, self.reader)
         since: dict[UUID, datetime] = builder.jobs_since | dict.fromkeys(self.stale_designs, ALWAYS)
         end_edges(self.connection, since)

@@ -49,14 +49,16 @@ def writes_in(text: str, inputs: Sequence[DatasetRef], outputs: Sequence[Dataset
 
     Most SQL plainly does no such thing, and is not read.
     """
-    may_matter = outputs and (not inputs or sql.may_name(text, "create", "drop", "rename"))
+    has_sources = not set(inputs) <= set(outputs)
+    may_only_remove = sql.may_name(text, "delete", "truncate") and not sql.may_name(text, "insert", "merge")
+    may_matter = outputs and (not has_sources or may_only_remove or sql.may_name(text, "create", "drop", "rename"))
     if not (may_matter and (target := target_of([*inputs, *outputs]))):
         return
     statements = sql.analyse(text, target.dialect)
     if any(statement.control in ("rollback", "call") or statement.unresolved for statement in statements):
         return
     writes = [write for s in statements if not s.stored for write in step_of(s, target).writes]
-    if statements and not (writes or inputs) and all(statement.verb in _DEFINING for statement in statements):
+    if statements and not (writes or has_sources) and all(statement.verb in _DEFINING for statement in statements):
         yield from (StepWrite(output, "define") for output in outputs)
     for write in writes:
         if output := find_named(write.target, outputs):

@@ -108,8 +108,10 @@ def step_of(statement: sql.Statement, target: SqlTarget) -> Step:
     # A rename moves rows from one name to another, so lineage passes through it.
     writes += [StepWrite(table_ref(new, target), "rename", refs([old])) for old, new in statement.renames]
     writes += [StepWrite(ref, "drop", repeatable=True, clears=True) for ref in refs(statement.drops)]
+    # A table that is made like another takes none of its rows.
+    reads = () if writes and not any(write.is_flow for write in writes) else statement.reads
     return Step(
-        reads=refs([*statement.reads, *(old for old, _ in statement.renames)]),
+        reads=refs([*reads, *(old for old, _ in statement.renames)]),
         writes=tuple(writes),
         returns_rows=statement.returns_rows,
         unresolved=tuple(dict.fromkeys(unresolved)),

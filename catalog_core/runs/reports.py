@@ -94,7 +94,7 @@ def facts_of(report: RunReport, environment: str, contents: Contents) -> RunFact
 def _writes_told(report: RunReport, outputs: Sequence[DatasetRef]) -> Iterator[StepWrite]:
     if report.sql:
         yield from writes_in(report.sql, report.inputs, outputs)
-    elif not report.inputs:
+    elif set(report.inputs) <= set(outputs):
         yield from (
             StepWrite(output.dataset, "define") for output in report.outputs if output.altered and not output.rows
         )

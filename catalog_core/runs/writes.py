@@ -56,8 +56,9 @@ class WriteEffect:
         return self.leaves in ("partial", "empty")
 
     @property
-    def is_surely_partial(self) -> bool:
-        return self.leaves == "partial" and self.outcome != "unknown"
+    def is_seen_partial(self) -> bool:
+        """More is known of it than that its run failed."""
+        return self.leaves == "partial" and (self.outcome != "unknown" or self.mode is not None)
 
     @property
     def may_change_data(self) -> bool:
@@ -184,6 +185,12 @@ def left_undone(failed: WriteEffect | None, before: WriteEffect) -> WriteEffect 
     return failed
 
 
+def left_after(failed: WriteEffect, later: WriteEffect) -> WriteEffect:
+    """A table that a failure left empty is only partial once another task has added its own share."""
+    is_refilled = failed.leaves == "empty" and later.at > failed.at and later.is_complete and later.may_bring_rows
+    return replace(failed, leaves="partial") if is_refilled else failed
+
+
 def combined(effects: Collection[WriteEffect]) -> WriteEffect:
     """Sum up what a run and its children did to one dataset. Rows are never added: reporters repeat each other."""
     effects = [effect for effect in effects if effect.mode != "ddl"] or effects
@@ -223,9 +230,13 @@ def _leaves(tried: Sequence[_Tried], partition: str | None, broke_off: bool) -> 
     """Follow the partition through the run. One that broke off after taking rows out may have meant to add others."""
     leaves: Leaves = "unchanged"
     is_certain = True
+    # A run that loads first and deletes afterwards prunes old rows, and makes no room.
+    prunes = next(one.write.brings_rows for one in tried if one.write.mode != "define")
     for one in tried:
         write, fills = one.write, one.write.brings_rows or one.write.mode == "rename"
         if write.mode == "define" and not (write.clears and one.outcome in HELD):
+            continue
+        if write.mode == "delete" and prunes and leaves == "whole" and not write.clears:
             continue
         if one.outcome == "not_written":
             leaves = "partial" if leaves == "whole" and broke_off else leaves

@@ -11,7 +11,7 @@ from catalog_core.runs.ledger import HELD
 from catalog_core.runs.writes import FRESH
 from catalog_core.store import search_texts
 from catalog_core.store.bulk import Row, Values, execute_in, select_in, upsert
-from catalog_core.store.tables import bindings, datasets, edges, links, observations, run_writes, spellings
+from catalog_core.store.tables import bindings, datasets, edges, links, observations, run_writes, runs, spellings
 
 _LISTED = ~datasets.c.temporary
 _IS_LINKED = sa.exists().where(links.c.source == datasets.c.guid) | sa.exists().where(links.c.target == datasets.c.guid)
@@ -22,6 +22,16 @@ _ROWS = sa.select(*(column for column in datasets.c if column.name != "names_tex
 def ref_of(row: Row) -> DatasetRef:
     """A reference to the dataset's present name, whatever that comes to mean."""
     return Spelling.qualified(row.qualified_name, row.type).ref
+
+
+_load, _loader, _clearer = run_writes.alias("load"), runs.alias("loader"), runs.alias("clearer")
+# What one task cleared, a later one in its DAG run was seen to fail to fill.
+_NEVER_REFILLED = (
+    sa.exists()
+    .where(_load.c.guid == run_writes.c.guid, _load.c.at > run_writes.c.at, _load.c.outcome == "not_written")
+    .where(_loader.c.run_id == _load.c.run_id, _clearer.c.run_id == run_writes.c.run_id)
+    .where(_loader.c.root_id == _clearer.c.root_id)
+)
 
 
 def save(connection: sa.Connection, rows: Sequence[Values]) -> None:
@@ -41,6 +51,7 @@ def refresh_last_writes(connection: sa.Connection, guids: Iterable[UUID]) -> Non
             run_writes.c.outcome.in_(HELD),
             run_writes.c.leaves.in_(FRESH),
             run_writes.c.mode.is_distinct_from("delete"),
+            (run_writes.c.leaves != "cleared") | ~_NEVER_REFILLED,
         )
         written = sa.select(column).where(run_writes.c.guid == datasets.c.guid, *made_fresh)
         return written.order_by(run_writes.c.at.desc(), run_writes.c.run_id.desc()).limit(1).scalar_subquery()

@@ -178,3 +178,14 @@ def test_every_facet_that_a_rule_reads_is_kept():
     read = set(re.findall(r'"(\w+)", shapes\.', source))
     assert len(read) > 15
     assert read <= KEPT_FACETS
+
+
+def test_a_design_that_only_renames_follows_its_names_when_they_part_again(client):
+    away = "ALTER TABLE t RENAME TO t_old"
+    client.send(published(0, away, task="away", owners=["dbas"]), ran(1, "INSERT INTO t SELECT * FROM src"))
+    client.send(ran(5, away, task="away"))
+    client.send(ran(6, "CREATE TABLE t AS SELECT * FROM src"))
+    before = everything(client)
+    rebuild(client)
+    assert everything(client) == before
+    assert ("t", "design") in sources_of(client, "t_old")

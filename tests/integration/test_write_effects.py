@@ -54,7 +54,6 @@ EMPTYING = {
     "two calls": [call(DAY, "TRUNCATE TABLE public.T"), call(DAY + 0.5, rejected=FILL)],
     "delete": [autocommitted(DAY, "DELETE FROM t")],
     "drop and create": [autocommitted(DAY, "DROP TABLE t", "CREATE TABLE t (a int)")],
-    "drop and create as": [autocommitted(DAY, "DROP TABLE t", then="CREATE TABLE t AS SELECT * FROM src")],
     "create or replace": [autocommitted(DAY, "CREATE OR REPLACE TABLE t (a int)")],
     "a crash before the insert": [call(DAY, "TRUNCATE t")],
     "a rejected clean-up after it": [autocommitted(DAY, FILL, "TRUNCATE t")],
@@ -98,7 +97,7 @@ def test_a_table_that_was_left_partial_is_the_root_cause(runchain, load, target,
     chain = runchain.chain("reader")
     assert words in chain["cause"]["summary"]
     assert [root["run_id"] for root in chain["root_causes"]] == ["broken"]
-    assert chain["inputs"][0]["flags"] == ["last_write_failed", "partial"]
+    assert chain["inputs"][0]["flags"] == ["last_write_failed", "possibly_partial"]
     assert runchain.find("t")["last_writer"]["run_id"] == "load-0"
 
 
@@ -114,13 +113,14 @@ def test_a_table_that_one_task_clears_and_the_next_fails_to_fill_is_empty(client
     assert chain["inputs"][0]["flags"][:2] == ["last_write_failed", "empty"]
     assert client.dataset("t")["guid"] in client.chain("broken")["aftermath"]["stale_datasets"]
     assert [run["run_id"] for run in client.get("/runs/broken/repair")["runs"]] == ["reader"]
+    assert client.dataset("t")["last_writer"]["run_id"] == "load-2"
 
 
 def test_a_slice_that_one_task_deletes_and_the_next_fails_to_fill_leaves_the_table_partial(client):
     good_night(client)
     client.send(ran(DAY - 2, "DELETE FROM t WHERE day = 5", task="clear", dag_run="day-1"))
     client.send(broken_load(call(DAY, rejected=FILL)), failed_read())
-    assert client.chain("reader")["inputs"][0]["flags"][:2] == ["last_write_failed", "partial"]
+    assert client.chain("reader")["inputs"][0]["flags"][:2] == ["last_write_failed", "possibly_partial"]
     assert client.dataset("t")["last_writer"]["run_id"] == "load-0"
 
 
@@ -131,6 +131,71 @@ def test_one_index_of_a_mapped_task_does_not_make_up_for_another(client):
     assert [root["run_id"] for root in client.chain("reader")["root_causes"]] == ["broken"]
     assert client.dataset("t")["guid"] in client.chain("broken")["aftermath"]["stale_datasets"]
     assert [run["run_id"] for run in client.get("/runs/broken/repair")["runs"]] == ["reader"]
+
+
+@pytest.mark.parametrize("minute", [DAY - 1, DAY + 2], ids=["before", "after"])
+def test_nor_does_a_task_that_loads_its_own_share_of_the_table(client, minute):
+    good_night(client)
+    client.send(
+        ran(DAY - 3, "TRUNCATE t", task="clear", dag_run="day-1"), ran(minute, FILL, task="us", dag_run="day-1")
+    )
+    client.send(broken_load(call(DAY, rejected=FILL)), failed_read())
+    assert [root["run_id"] for root in client.chain("reader")["root_causes"]] == ["broken"]
+    assert client.dataset("t")["guid"] in client.chain("broken")["aftermath"]["stale_datasets"]
+
+
+def test_an_emptied_table_that_gets_another_share_is_partial(client):
+    good_night(client)
+    client.send(broken_load(autocommitted(DAY, "TRUNCATE t")), ran(DAY + 2, FILL, task="us", dag_run="day-1"))
+    client.send(failed_read())
+    assert client.chain("reader")["inputs"][0]["flags"] == ["last_write_failed", "possibly_partial"]
+
+
+def test_a_table_that_was_dropped_and_not_made_again_is_said_to_be_gone(client):
+    good_night(client)
+    client.send(broken_load(autocommitted(DAY, "DROP TABLE t", then="CREATE TABLE t AS SELECT * FROM src")))
+    client.send(failed_read())
+    assert client.chain("reader")["cause"]["summary"] == "sales.load dropped dw.public.t and did not make it again."
+
+
+def test_a_table_that_is_made_anew_like_the_broken_one_carries_no_blame(client):
+    good_night(client)
+    anew = (
+        "CREATE TABLE fix (LIKE t)",
+        "INSERT INTO fix SELECT * FROM src",
+        "DROP TABLE t",
+        "ALTER TABLE fix RENAME TO t",
+    )
+    client.send(broken_load(autocommitted(DAY, "TRUNCATE t")), ran(DAY + 5, *anew, task="fix", dag_run="by hand"))
+    client.send(failed_read())
+    chain = client.chain("reader")
+    assert (chain["cause"], chain["root_causes"], client.get("/runs/broken/repair")["runs"]) == (None, [], [])
+
+
+def test_a_table_that_runs_only_ever_empty_is_filled_from_outside(client):
+    client.send(ran(0, READ, task="read"), ran(5, "TRUNCATE t", task="tidy"), failed_read())
+    chain = client.chain("reader")
+    assert (chain["cause"], chain["inputs"][0]["flags"]) == (None, [])
+
+
+PRUNE = "DELETE FROM t WHERE day < 5"
+PRUNING = {
+    "after the load": [broken_load(autocommitted(DAY, FILL, PRUNE, then="INSERT INTO audit VALUES (1)"))],
+    "by a task of its own": [
+        ran(2, PRUNE, task="prune"),
+        ran(DAY - 2, FILL),
+        attempt("broken", "failed", DAY, "prune", calls=(call(DAY, rejected=PRUNE),)),
+    ],
+}
+
+
+@pytest.mark.parametrize("how", PRUNING)
+def test_pruning_old_rows_leaves_no_gap(client, how):
+    good_night(client)
+    client.send(*PRUNING[how], failed_read())
+    chain = client.chain("reader")
+    assert (chain["cause"], chain["inputs"][0]["flags"]) == (None, [])
+    assert client.dataset("t")["guid"] not in client.chain("broken")["aftermath"]["stale_datasets"]
 
 
 def test_a_failure_that_a_fallback_made_good_is_no_cause(client):
@@ -161,7 +226,8 @@ def test_a_task_that_swallows_the_error_still_left_the_table_empty(client):
 
 def test_a_table_that_is_filled_again_or_was_never_cleared_is_no_cause(client):
     good_night(client)
-    client.send(broken_load(autocommitted(DAY, "TRUNCATE t")), ran(DAY + 5, FILL, task="by_hand"), failed_read())
+    by_hand = ran(DAY + 5, FILL, task="by_hand", dag_run="later")
+    client.send(broken_load(autocommitted(DAY, "TRUNCATE t")), by_hand, failed_read())
     chain = client.chain("reader")
     assert (chain["cause"], chain["root_causes"], chain["inputs"][0]["flags"]) == (None, [], [])
     assert client.chain("broken")["aftermath"]["stale_datasets"] == []
@@ -253,6 +319,8 @@ def test_events_that_quote_a_truncation_tell_of_an_empty_table(client):
 DDL = {
     "rename": ["ALTER TABLE t RENAME TO u"],
     "another schema": ["ALTER TABLE t SET SCHEMA archive"],
+    "there and back": ["ALTER TABLE t RENAME TO u", "ALTER TABLE u RENAME TO t"],
+    "like it": ["CREATE TABLE u (LIKE t)"],
     "drop": ["DROP TABLE t"],
     "drop and create": ["DROP TABLE IF EXISTS t", "CREATE TABLE t (a int)"],
     "create or replace": ["CREATE OR REPLACE TABLE t (a int)"],
@@ -301,6 +369,35 @@ def test_a_swap_that_puts_new_rows_in_place_makes_the_table_fresh(client):
     client.send(ran(DAY, "CREATE TABLE t_new AS SELECT * FROM src"), ran(DAY + 5, *swap, task="swap"))
     assert client.dataset("t")["guid"] == guid
     assert client.dataset("t")["last_written_at"] >= "2026-01-06"
+
+
+@pytest.mark.parametrize(
+    ("output", "sql"),
+    [
+        ("t", PRUNE),
+        ("t", "ALTER TABLE t SET (fillfactor = 70)"),
+        (table("t", lifecycleStateChange={"lifecycleStateChange": "ALTER"}), None),
+    ],
+)
+def test_nor_does_housekeeping_whose_event_lists_the_table_on_both_sides(client, output, sql):
+    client.send(done(1, ["src"], ["t"]))
+    client.send(done(9, ["t"], [output], "tidy", job_facets={"sql": {"query": sql}} if sql else {}))
+    assert client.dataset("t")["last_writer"]["run_id"] == "load-1"
+
+
+@pytest.mark.parametrize("night", [30, DAY], ids=["promptly", "a day later"])
+def test_a_swap_that_breaks_off_half_way_is_the_cause_and_the_table_lives_on(client, night):
+    build, away = "CREATE TABLE t_new AS SELECT * FROM src", "ALTER TABLE t RENAME TO t_old"
+    swap = build, away, "ALTER TABLE t_new RENAME TO t", "DROP TABLE t_old"
+    client.send(ran(0, FILL), ran(2, *swap), ran(5, READ, task="read"))
+    table = client.dataset("t")
+    broken = autocommitted(night, build, away, then=swap[2])
+    client.send(attempt("broken", "failed", night, dag_run="b", calls=(broken,)), failed_read(minute=night + 10))
+    chain = client.chain("reader")
+    assert [read["dataset"]["guid"] for read in chain["inputs"]] == [table["guid"]]
+    assert chain["cause"]["run"]["run_id"] == "broken"
+    client.send(ran(2 * night, *swap, dag_run="c"))
+    assert (client.dataset("t")["guid"], client.dataset("t")["status"]) == (table["guid"], table["status"])
 
 
 @pytest.mark.parametrize("is_published", [True, False])

@@ -126,7 +126,7 @@ class Change(Model):
     """The run that it changed in, when that is upstream and not the run asked about."""
 
 
-Flag = Literal["stale", "empty", "partial", "last_write_failed", "being_written"]
+Flag = Literal["stale", "empty", "possibly_partial", "last_write_failed", "being_written"]
 
 
 class Input(Model):

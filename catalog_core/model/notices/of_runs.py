@@ -12,11 +12,14 @@ KINDS = {
     "by_airflow": Kind("Airflow's database", "Airflow 的数据库"),
     "by_worker": Kind("the worker", "Worker 进程"),
     "by_event": Kind("an OpenLineage event", "OpenLineage 事件"),
-    "both": Kind("{one} and {other}", "{one}和{other}"),
+    "both": Kind("{one} and {other}", "{one}，以及 {other}"),
     "run_try": Kind("{run} (try {number})", "{run}（第 {number} 次尝试）"),
     # Its cause.
     "failed_upstream": Kind("{run} failed upstream.", "上游的 {run} 失败了。"),
     "left_empty": Kind("{dataset} was left empty by {run}.", "{run} 清空了 {dataset}，之后没有再写入数据。"),
+    "left_dropped": Kind(
+        "{run} dropped {dataset} and did not make it again.", "{run} 删除了 {dataset}，之后没有重建。"
+    ),
     "left_empty_or_partial": Kind(
         "{run} emptied {dataset} and did not finish filling it, so it is empty or partial.",
         "{run} 清空了 {dataset} 但未写完，因此它为空或不完整。",

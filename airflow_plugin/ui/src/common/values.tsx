@@ -18,7 +18,6 @@ const PALETTES: Partial<Record<Phrase, string>> = {
   empty: "orange",
   being_written: "orange",
   possibly_partial: "orange",
-  partial: "orange",
   left_empty: "orange",
   deleted: "red",
   upstream_failed: "orange",

@@ -43,7 +43,6 @@ export const chinese = {
   package: "依赖包",
   plan: "执行计划",
   possibly_partial: "可能部分写入",
-  partial: "不完整",
   left_empty: "已清空",
   quoted: "事件引用",
   "Rows handed to a hook, for {targets}": "交给 hook 写入 {targets} 的数据行",
