@@ -12,6 +12,9 @@ from contextlib import closing
 from pathlib import Path
 from urllib.parse import SplitResult, urlsplit
 
+from airflow.sdk import Variable
+
+from airflow_plugin import config
 from airflow_plugin.capture.safety import log
 from airflow_plugin.capture.spool import Spool
 from catalog_core.content import canonical
@@ -48,13 +51,15 @@ class Courier:
         return self._spool.put(body)
 
     def post(self, delivery: Delivery) -> None:
-        """For a sender that will try again by itself. Raises RunchainError."""
+        """Send a delivery and never spool it, for a sender that will try again by itself. Raises RunchainError."""
         self._post(_packed(delivery), self._timeout)
 
     def drain(self) -> None:
         """Send what earlier tasks left behind, for as long as one deadline."""
+        if self._is_quiet():
+            return
         deadline = time.monotonic() + self._timeout
-        for path, body in () if self._is_quiet() else self._spool.waiting():
+        for path, body in self._spool.waiting():
             if (left := deadline - time.monotonic()) <= 0:
                 return
             try:
@@ -87,7 +92,7 @@ class Courier:
                 raise InvalidInputError(f"The catalog refused it with status {status}.")
             problem = f"status {status} came, and no receipt"
         _TIME.pack_into(self._quiet_until, 0, time.monotonic() + QUIET_SECONDS)
-        raise UnavailableError(f"From {self._url.hostname}: {problem}. Check the setting ingest_url and the token.")
+        raise undelivered(self._url, problem)
 
     def _request(self, body: bytes, reply: Future[tuple[int, bytes]]) -> None:
         try:
@@ -107,6 +112,10 @@ def post_packed(
         return response.status, response.read(limit)
 
 
+def undelivered(url: SplitResult, problem: str) -> UnavailableError:
+    return UnavailableError(f"From {url.hostname}: {problem}. Check the setting ingest_url and the token.")
+
+
 def _connect(url: SplitResult, timeout: float, ca_file: str | None) -> http.client.HTTPConnection:
     host, port = url.hostname or "", url.port
     if url.scheme != "https":
@@ -119,3 +128,12 @@ def _connect(url: SplitResult, timeout: float, ca_file: str | None) -> http.clie
 
 def _packed(delivery: Delivery) -> bytes:
     return gzip.compress(canonical(delivery), compresslevel=1)
+
+
+def ingest_token() -> str | None:
+    return config.settings().ingest_token or Variable.get(config.TOKEN_VARIABLE, default=None)
+
+
+def make_courier(token: str | None) -> Courier:
+    settings = config.settings()
+    return Courier(config.ingest_url(), token, settings.delivery_timeout, Spool(settings.spool_dir), config.ca_file())

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from airflow_plugin import compat, config
 from airflow_plugin.capture import engine_runs, operators, probes
 from airflow_plugin.capture.code import CodeCollector
-from airflow_plugin.capture.courier_setup import ingest_token, make_courier
+from airflow_plugin.capture.delivery import ingest_token, make_courier
 from airflow_plugin.capture.intent import Intent
 from airflow_plugin.capture.known_secrets import KnownSecrets
 from airflow_plugin.capture.safety import harmless, noted
@@ -149,7 +149,8 @@ class Recording:
         with noted("missed_connections", self._notices):
             snapshot = self._snapshot()
             used = {conn_id: snapshot.of_connection(found) for conn_id, found in probes.seen.connections.items()}
-            parts["config"] |= {"connections": used} if used else {}
+            if used:
+                parts["config"]["connections"] = used
             parts["targets"] = tuple(
                 sql_target(found) for found in probes.seen.connections.values() if is_database(found)
             )

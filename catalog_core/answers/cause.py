@@ -14,6 +14,7 @@ from catalog_core.model.notices import notice
 from catalog_core.runs.facts import FAILED
 from catalog_core.store import runs
 from catalog_core.store.bulk import Row
+from catalog_core.times import NEVER
 
 
 def cause_of(
@@ -50,8 +51,10 @@ def cause_of(
             producer=suspect(run_input.write.head_id) if run_input.write else None,
             write=runs.effect_of(run_input.write) if run_input.write else None,
             failed_writes=[(suspect(writer.run_id), effect) for writer, effect in run_input.failed if is_news(writer)],
+            is_empty=upstream.is_empty(run_input),
             is_newly_empty=upstream.is_empty(run_input) and run_input.dataset.guid not in usually_empty,
             is_stale=upstream.is_stale(run_input, row, baseline),
+            is_dropped=(run_input.dataset.deleted_at or NEVER) <= row.began,
         )
 
     def change_found(change: Change) -> ChangeFound:

@@ -4,7 +4,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import islice
 from operator import attrgetter
+from typing import NamedTuple
 from uuid import UUID
 
 from catalog_core.answers.access import View
@@ -13,10 +15,12 @@ from catalog_core.answers.runs import MAX_FAMILY
 from catalog_core.lineage.flows import NOWHERE
 from catalog_core.lineage.partitions import common, overlap
 from catalog_core.runs.facts import FAILED
-from catalog_core.runs.writes import WriteEffect, combined
+from catalog_core.runs.writes import WriteEffect, combined, left_after, left_undone
 from catalog_core.store import datasets, edges, history, runs
 from catalog_core.store.bulk import Row
 from catalog_core.store.edges import EdgeFilter
+
+_WRITES_LOOKED_BACK = 10
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,7 @@ def load_run_inputs(view: View, readers: Collection[Row]) -> dict[str, list[RunI
 
 class _Inputs:
     def __init__(self, view: View, readers: Collection[Row]) -> None:
+        self._view = view
         self._connection = connection = view.connection
         self._families = runs.list_family_ids(connection, [run.run_id for run in readers], MAX_FAMILY)
         self._partitions = self._read_partitions()
@@ -68,8 +73,9 @@ class _Inputs:
     def run_input(self, run: Row, row: Row) -> RunInput:
         partitions = self._partitions[run.run_id]
         same_data, partition = self._around.same_data(row.guid), common(partitions.get(row.guid, ()))
-        writes, family = self._writes_before(same_data, run.began), self._families[run.run_id]
-        write = next((w for w in writes if w.run_id not in family and overlap(w.partition, partition)), None)
+        family = self._families[run.run_id]
+        before = self._writes_before(same_data, run.began)
+        write = _deciding(w for w in before if w.run_id not in family and overlap(w.partition, partition))
         others = (job.guid for job in self._writers[row.guid] if job.guid not in (run.job_guid, NOWHERE))
         latest = filter(None, (self._last_runs.get((job, run.began)) for job in others))
         tried = [attempt for last in latest for attempt in self._with_siblings(last, run.began)]
@@ -78,10 +84,16 @@ class _Inputs:
         # Its job may have run again since, and written nothing.
         if write and runs.effect_of(write).is_damaging and all(other.run_id != write.head_id for other in ended):
             ended += [head for head in runs.load(self._connection, [write.head_id]).values() if head not in busy]
-        suspects = (o for o in ended if has_failed(o) and o.job_guid != run.job_guid and not _is_made_good(o, write))
-        effects = ((other, self._effects_of(other, same_data)) for other in suspects)
-        failed = [failure for other, own in effects if (failure := _failed_write(other, own, partition))]
+        suspects = (other for other in ended if has_failed(other) and other.job_guid != run.job_guid)
+        loaders = (other for other in suspects if not only_prunes(self._view, other, same_data))
+        failures = (_failed_write(other, self._effects_of(other, same_data), partition, write) for other in loaders)
+        failed = [failure for failure in failures if failure and not (write and self._supersedes(write, failure[0]))]
         return RunInput(row, same_data, row.guid in partitions, partition, write, failed, bool(busy))
+
+    def _supersedes(self, write: Row, failed: Row) -> bool:
+        if write.at <= (failed.ended_at or failed.began) or is_sibling(failed, write):
+            return False
+        return runs.effect_of(write).is_damaging or makes_up_for(self._view, write, failed)
 
     def _read_partitions(self) -> dict[str, dict[UUID, list[str | None]]]:
         """For each run, the datasets that its family read."""
@@ -118,18 +130,73 @@ class _Inputs:
         return [runs.effect_of(write) for write in writes if write.guid in same_data]
 
 
-def _is_made_good(writer: Row, last: Row | None) -> bool:
-    """Another run has written the dataset since. One index of a mapped task does not make up for another."""
-    is_sibling = last and (last.job_guid, last.root_id) == (writer.job_guid, writer.root_id)
-    return bool(last and not is_sibling and last.at > (writer.ended_at or writer.began))
+def _deciding(writes: Iterator[Row]) -> Row | None:
+    """The newest, unless it only changed or deleted rows of a table that an earlier run had left empty or partial."""
+    last = next(writes, None)
+    if last is None or runs.effect_of(last).may_bring_rows or runs.effect_of(last).is_damaging:
+        return last
+    for earlier in islice(writes, _WRITES_LOOKED_BACK):
+        if (effect := runs.effect_of(earlier)).is_damaging:
+            return earlier
+        if effect.may_bring_rows:
+            break
+    return last
+
+
+def makes_up_for(view: View, write: Row, failed: Row) -> bool:
+    """Whether a write takes the place of a run's failed one. Tasks that load a table side by side each have a share."""
+    effect, is_same_job = runs.effect_of(write), write.job_guid == failed.job_guid
+    if is_sibling(failed, write) or not effect.makes_up_for_failure(by_same_job=is_same_job):
+        return False
+    if is_same_job or effect.mode == "overwrite" or not (failed.task_id and write.root_id == failed.root_id):
+        return True
+    return failed.task_id in view.reader.facts([write.head_id])[write.head_id].upstream_tasks
+
+
+def only_prunes(view: View, run: Row, same_data: Collection[UUID]) -> bool:
+    """Whether its job, when it last succeeded, did nothing to a dataset but delete some rows."""
+    baseline = history.find_baseline(view.connection, run)
+    writes = runs.list_writes(view.connection, [baseline.run_id] if baseline else [])
+    return {write.mode for write in writes if write.guid in same_data} == {"delete"}
+
+
+def is_sibling(run: Row, write: Row) -> bool:
+    return bool((write.job_guid, write.root_id) == (run.job_guid, run.root_id) and write.map_index != run.map_index)
+
+
+def effect_after(run: Row, own: WriteEffect | None, last: Row | None) -> WriteEffect | None:
+    """What a run that broke off left of a dataset, given the last write before it."""
+    if last and last.root_id == run.root_id and last.job_guid != run.job_guid and last.at <= run.began:
+        return left_undone(own, runs.effect_of(last))
+    return own
 
 
 def _failed_write(
-    writer: Row, effects: Sequence[WriteEffect], partition: str | None
+    writer: Row, effects: Sequence[WriteEffect], partition: str | None, last: Row | None
 ) -> tuple[Row, WriteEffect | None] | None:
     """None if the run's failure does not bear on what was read."""
     unfinished = [effect for effect in effects if not effect.is_complete and overlap(effect.partition, partition)]
-    effect = combined(unfinished) if unfinished else None
-    if writer.state not in FAILED:
-        return (writer, effect) if effect and effect.is_damaging else None
-    return (writer, effect) if effect or not effects else None
+    if effects and not unfinished:
+        return None
+    effect = effect_after(writer, combined(unfinished) if unfinished else None, last)
+    if effect and last:
+        effect = left_after(effect, runs.effect_of(last))
+    return (writer, effect) if writer.state in FAILED or (effect and effect.is_damaging) else None
+
+
+class EffectLeft(NamedTuple):
+    guid: UUID
+    effect: WriteEffect
+
+
+def effects_left(view: View, run: Row) -> list[EffectLeft]:
+    """What a run and its children left of each dataset, in the order of their writes."""
+    family = {member.run_id for member in runs.list_family(view.connection, run.run_id, MAX_FAMILY)}
+    left = []
+    for write in sorted(runs.list_writes(view.connection, family), key=attrgetter("at", "run_id")):
+        effect = runs.effect_of(write)
+        if run.broke_off and effect.outcome == "not_written" and effect.mode != "ddl":
+            last = next(history.writes_before(view.connection, [write.guid], run.began), None)
+            effect = effect_after(run, effect, last) or effect
+        left.append(EffectLeft(write.guid, effect))
+    return left

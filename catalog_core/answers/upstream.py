@@ -5,6 +5,7 @@ from datetime import datetime
 from functools import cache
 from itertools import islice, pairwise
 from statistics import median_low
+from uuid import UUID
 
 from catalog_core.answers.access import View
 from catalog_core.answers.run_inputs import RunInput, has_failed, load_run_inputs
@@ -89,7 +90,8 @@ class Upstream:
             if (key := (other.run_id, None if is_failure else since)) not in traced:
                 traced[key] = False  # In case it leads back to itself.
                 traced[key] = has_failure_behind(other, since)
-                roots.extend([other] if is_failure and not traced[key] else [])
+                if is_failure and not traced[key]:
+                    roots.append(other)
             return is_failure or traced[key]
 
         has_failure_behind(run, ALWAYS)
@@ -106,12 +108,19 @@ class Upstream:
     def is_empty(self, run_input: RunInput) -> bool:
         """It was cleared and not filled again, or was given no rows where it always had some."""
         effects = [effect for _, effect in run_input.failed if effect]
-        if (last := run_input.write) is not None:
+        if (last := run_input.write) is not None and not self._is_filled_unseen(last, run_input.same_data):
             effects.append(runs.effect_of(last))
         # One partition that was cleared does not empty a table that is read whole.
         if any(effect.leaves == "empty" and contains(effect.partition, run_input.partition) for effect in effects):
             return True
         return last is not None and last.rows == 0 and all(write.rows != 0 for write in self.earlier_writes(run_input))
+
+    def _is_filled_unseen(self, last: Row, same_data: set[UUID]) -> bool:
+        """Runs that succeed only ever empty it, as they do a table that an application fills."""
+        if last.leaves != "empty" or last.broke_off:
+            return False
+        writes = islice(history.writes_before(self._connection, same_data, last.at), _USUAL_WRITES)
+        return all(write.leaves == "empty" for write in writes)
 
     def is_stale(self, run_input: RunInput, run: Row, baseline: Row | None) -> bool:
         """It has missed its usual rhythm, or that of this job."""
@@ -125,12 +134,21 @@ class Upstream:
         before = history.find_baseline(self._connection, baseline)
         return before is None or last.at > before.began
 
+    def _stood_in_for(self, run: Row, failed: Row) -> bool:
+        """As a fallback does: it wrote all that the failed task was writing."""
+        writes = runs.list_writes(self._connection, [run.run_id, failed.run_id])
+        effects = [(write.guid, runs.effect_of(write)) for write in writes if write.run_id == run.run_id]
+        filled = {guid for guid, effect in effects if effect.makes_up_for_failure(by_same_job=False)}
+        missed = {write.guid for write in writes if write.run_id == failed.run_id}
+        return bool(missed) and missed <= filled
+
     def _causes(self, run: Row) -> tuple[list[Row], list[Row]]:
         """The failed tasks that Airflow had it wait for, and the runs that fed it or should have."""
         waited_for = self.tasks_before(run) if run.task_id else []
         failed = [attempt for attempt in waited_for if attempt.state in FAILED]
         if failed and run.state == "upstream_failed":
             return failed, []
+        failed = [attempt for attempt in failed if not self._stood_in_for(run, attempt)]
         run_inputs = self.run_inputs(run)
         producers = {row.run_id: row for row in map(self.producer_of, run_inputs) if row}
         fed = [producer for _, producer in sorted(producers.items()) if producer.job_guid != run.job_guid]

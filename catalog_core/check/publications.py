@@ -90,7 +90,8 @@ class Publications:
                 _put_file(
                     by_job.setdefault(job.guid, Part(file.path, scripts, job, scripts)), old, text, proposal.dialect
                 )
-            loose += [] if known else [self._loose(file.path, SqlScript(SqlTarget("", proposal.dialect), (text,)))]
+            if not known:
+                loose.append(self._loose(file.path, SqlScript(SqlTarget("", proposal.dialect), (text,))))
         return [part for part in (*loose, *by_job.values()) if self._differs(part)]
 
     def scripts_by_guid(self, guid: UUID) -> list[SqlScript]:
@@ -207,9 +208,9 @@ class Publications:
         facts = self._view.reader.facts(run.run_id for run in latest)
         users = defaultdict(list)
         for run in latest:
-            code = facts[run.run_id].code
-            for path, digest in self._load(code.value.digest).items() if code else ():
-                users[PurePosixPath(path)].append((self._jobs[run.job_guid], digest))
+            if code := facts[run.run_id].code:
+                for path, digest in self._load(code.value.digest).items():
+                    users[PurePosixPath(path)].append((self._jobs[run.job_guid], digest))
         return users
 
     def _users_of(self, path: str, users: _FileUsers) -> list[tuple[Row, str]]:
@@ -227,8 +228,7 @@ class Publications:
         return self._view.reader.design(version) if version else DesignLineage()
 
     def _scripts(self, job: Row) -> list[SqlScript]:
-        digest = self._lineage(job).scripts
-        return msgspec.convert(self._load(digest), list[SqlScript]) if digest else []
+        return self._lineage(job).load_scripts(self._load)
 
 
 def _naming(name: str, by_job: dict[UUID, list[SqlScript]]) -> dict[UUID, list[SqlScript]]:

@@ -5,12 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from catalog_core.cli.common import (
-    Depth,
-    Json,
-    Nodes,
-    show,
-)
+from catalog_core.cli.common import Depth, Json, Nodes, show
 from catalog_core.cli.connecting import with_client
 
 if TYPE_CHECKING:
@@ -43,7 +38,7 @@ def crawl(
 
     Exits with 1 if some cannot be read.
     """
-    from catalog_core.cli.crawling import crawl_into
+    from catalog_core.cli.loading import crawl_into
     from catalog_core.cli.terminal import complain
     from catalog_core.sources.crawlers import findings
 

@@ -11,10 +11,9 @@ from uuid import UUID
 from catalog_core.answers.models.admin import Applied, AuditPage, InstancePage, ReviewPage, Rights, Settled, Status
 from catalog_core.answers.models.check import Check
 from catalog_core.answers.models.datasets import DatasetDetail, DatasetPage, ObservationPage
-from catalog_core.answers.models.events import BatchResult
-from catalog_core.answers.models.exports import GraphExport
 from catalog_core.answers.models.graph import ColumnLineage, Coverage, Impact, JobDetail, JobPage, Lineage, SqlLineage
 from catalog_core.answers.models.runs import Chain, Files, Repair, RunDetail, RunPage, Summary
+from catalog_core.answers.models.systems import BatchResult, GraphExport
 from catalog_core.answers.models.upkeep import Handled, Pin, RejectionPage, Retracted
 from catalog_core.client.calls import Transport, answer_of, encode, segment, target_of, time_of
 from catalog_core.errors import UnavailableError
@@ -211,7 +210,7 @@ class Client:
         return self._get(ObservationPage, path, aspect=aspect, limit=limit, offset=offset)
 
     def list_audit(self, dataset: Name | None = None, *, limit: int | None = None, offset: int = 0) -> AuditPage:
-        """Without a dataset, every declaration and decision."""
+        """Who changed what of a dataset, and when. Without a dataset, every declaration and decision."""
         return self._get(AuditPage, f"{self._path_of(dataset) if dataset else ''}/audit", limit=limit, offset=offset)
 
     def get_sql_lineage(self, sql: str, *, dialect: str | None = None) -> SqlLineage:
@@ -253,7 +252,7 @@ class Client:
     def decide_reviews(
         self, decision: Decision, ids: Sequence[int] = (), *, kind: Kind | None = None, instance: str | None = None
     ) -> Settled:
-        """Those with these ids, or all the open ones of a kind."""
+        """Decide the reviews with these ids, or all the open ones of a kind."""
         body = {"ids": list(ids), "kind": kind, "instance": instance}
         return self._call(Settled, "POST", f"/reviews/{segment(decision)}", body)
 

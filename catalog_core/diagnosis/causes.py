@@ -52,8 +52,11 @@ class InputFound:
     """The producer's."""
     failed_writes: Sequence[tuple[Suspect, WriteEffect | None]]
     """The runs that should have written it and broke off, each with what it did to it."""
+    is_empty: bool
     is_newly_empty: bool
+    """It was not empty for the last success."""
     is_stale: bool
+    is_dropped: bool
 
 
 @dataclass(frozen=True)
@@ -97,16 +100,23 @@ def _inputs_left_broken(failure: Failure) -> Iterator[Cause]:
     """A writer that failed for a reason further up is no root cause, but what it left is still the nearest one."""
     for item in failure.inputs:
         for writer, write in item.failed_writes:
-            if write and write.leaves == "empty":
-                summary = notice("left_empty", dataset=item.path, run=writer.label)
-            elif write and write.leaves == "partial" and write.held:
+            if write and write.leaves == "empty" and item.is_dropped:
+                summary = notice("left_dropped", dataset=item.path, run=writer.label)
+            elif write and write.leaves == "empty":
+                code = "left_empty" if write.held or write.mode else "never_refilled"
+                summary = notice(code, dataset=_part(item, write), run=writer.label)
+            elif write and write.leaves == "partial" and write.outcome != "unknown":
                 code = "left_empty_or_partial" if write.mode == "overwrite" else "left_partial"
-                summary = notice(code, dataset=item.path, run=writer.label)
-            elif item.write and item.write.leaves == "empty":
-                summary = notice("never_refilled", dataset=item.path, run=writer.label)
+                summary = notice(code, dataset=_part(item, write), run=writer.label)
+            elif item.write and item.is_empty and item.write.leaves == "empty":
+                summary = notice("never_refilled", dataset=_part(item, item.write), run=writer.label)
             else:
                 continue
             yield Cause("upstream_failure", summary, writer)
+
+
+def _part(item: InputFound, write: WriteEffect) -> str:
+    return f"{item.path} ({write.partition})" if write.partition else item.path
 
 
 def _failures_upstream(failure: Failure) -> Iterator[Cause]:

@@ -21,7 +21,7 @@ from catalog_core.model.notices import KINDS, Notice, notice
 from catalog_core.model.records import Command, Delivery, Design, Record, RunError, RunReport, Setting, SqlScript
 from catalog_core.runs.facts import RunFacts
 from catalog_core.sources.event_masking import mask_event
-from catalog_core.sources.event_temporaries import temporaries_in
+from catalog_core.sources.misplaced_names import misplaced_in, with_names_mended
 
 Json = dict[str, Any]
 LoadJson = Callable[[str], bytes]
@@ -33,7 +33,6 @@ _TRANSFER = re.compile(r"-- (Airflow|DataX|hdfs): (append|overwrite|upsert|delet
 _TRANSACTIONS = {"at_end": "abandoned", "each_statement": "autocommitted", "rolled_back": "rolled_back"}
 # For each outcome, what must have been seen.
 _SEEN = {"committed": "committed", "presumed": "returned", "not_written": "rolled_back", "unknown": "unknown"}
-_SQL_OPERATORS = "airflow.providers.common.sql.operators.sql."
 _LONGEST_SENTENCE = 2_000
 _REMEMBERED_ATTEMPTS = 2_000
 
@@ -121,7 +120,7 @@ def _record(record: Json) -> Json:
     return record | {
         "reporter": record.get("witness"),
         "state": None if record.get("witness") == "log" else record.get("state"),
-        "reason": old.learnt and _notice(old.learnt),
+        "reason": _notice(old.learnt) if old.learnt else None,
         "notices": _notices(old.gaps),
         "operations": [*(one for numbered in enumerate(old.calls) for one in _operations(*numbered)), *logged],
         "design": old.design and old.design | {"notices": _notices(msgspec.convert(old.design, _Changed).gaps)},
@@ -136,9 +135,13 @@ def _operations(session: int, call: _Call) -> Iterator[Json]:
     shared = {"target": call.target, "started_at": call.started_at, "ended_at": call.ended_at}
     for statement in call.statements:
         operation = statement | shared | {"does": "statement", "session": session, "transaction": transaction}
-        if call.commits == "in_batches" and (rows := _INSERTED_ROWS.fullmatch(str(statement.get("sql")))):
-            operation |= {"does": "load", "table": rows[2], "mode": "append" if rows[1] == "INSERT" else "upsert"}
-        yield operation
+        yield _undisguised(operation) if len(call.statements) == 1 else operation
+
+
+def _undisguised(statement: Json) -> Json:
+    if rows := _INSERTED_ROWS.fullmatch(str(statement.get("sql"))):
+        return statement | {"does": "load", "table": rows[2], "mode": "append" if rows[1] == "INSERT" else "upsert"}
+    return statement
 
 
 def upgraded_facts(reported_id: str, body: bytes, load: LoadJson) -> Iterator[tuple[RunFacts, RunReport]]:
@@ -149,8 +152,10 @@ def upgraded_facts(reported_id: str, body: bytes, load: LoadJson) -> Iterator[tu
 
     for old in msgspec.json.decode(body):
         sql = text_of(old["sql"]["value"]) if "sql" in old else None
-        if sql:
-            old = _with_real_temporaries(old, sql)
+        named = [*old.get("inputs", ()), *(output["dataset"] for output in old.get("outputs", ()))]
+        misplaced = misplaced_in(sql or "", (ref["namespace"] for ref in named))
+        if sql and any(ref.get("temporary") for ref in named):
+            old = _without_temporaries(old, sql.lower())
         for ending in old.get("endings", {}).values():
             ending["value"]["reason"] = _notice(ending["value"]["learnt"]) if "learnt" in ending["value"] else None
         intent = [each["entry"] for each in old.pop("intent", {}).get("value", ())]
@@ -158,8 +163,7 @@ def upgraded_facts(reported_id: str, body: bytes, load: LoadJson) -> Iterator[tu
         old["reporters"] = old["witnesses"]
         facts = msgspec.convert(old | {"notices": _notices(old.get("gaps", ())), "sql": None, "loads": ()}, RunFacts)
         # A SQL operator succeeds only if its hook's call returns.
-        returned = facts.ran_to_success and (facts.operator or "").startswith(_SQL_OPERATORS)
-        statements = (_statement(entry, text_of(entry["sql"]), returned=returned) for entry in watched)
+        statements = _statements(watched, text_of, returned=facts.ran_to_success and facts.runs_only_sql)
         report = {
             **{name: old.get(name) for name in ("collector", "job", "attempt", "started_at")},
             **{name: old.get(name, ()) for name in ("inputs", "outputs")},
@@ -172,7 +176,8 @@ def upgraded_facts(reported_id: str, body: bytes, load: LoadJson) -> Iterator[tu
             "operations": [*statements, *(each | {"does": "logged_load"} for each in old.get("loads", ()))],
             "actions": list(_actions(intent, text_of)),
         }
-        yield facts, msgspec.convert(report, RunReport)
+        both = facts, msgspec.convert(report, RunReport)
+        yield with_names_mended(both, misplaced) if misplaced else both
 
 
 def configs_in_facts(body: bytes, load: LoadJson) -> Iterator[tuple[str | None, Config]]:
@@ -240,11 +245,13 @@ def remasked_design(body: bytes, load: LoadJson, contents: Contents, masker: Mas
     return old if new == old else new | {key: masker.strings(old[key]) for key in ("steps", "gaps") if key in old}
 
 
-def _statement(entry: Json, text: str, *, returned: bool) -> Json:
-    outcome = (
-        "presumed" if returned and (entry["outcome"], entry["status"]) == ("unknown", "done") else entry["outcome"]
-    )
-    return entry | {"does": "statement", "sql": text, "transaction": _SEEN[outcome]}
+def _statements(watched: list[Json], text_of: Callable[[str], str], *, returned: bool) -> Iterator[Json]:
+    for _, group in groupby(watched, key=lambda entry: entry["started_at"]):
+        for entry in (session := list(group)):
+            is_unproved = (entry["outcome"], entry["status"]) == ("unknown", "done")
+            seen = _SEEN["presumed" if returned and is_unproved else entry["outcome"]]
+            statement = entry | {"does": "statement", "sql": text_of(entry["sql"]), "transaction": seen}
+            yield _undisguised(statement) if len(session) == 1 else statement
 
 
 def _actions(intent: list[Json], text_of: Callable[[str], str]) -> Iterator[Json]:
@@ -271,21 +278,15 @@ def _actions(intent: list[Json], text_of: Callable[[str], str]) -> Iterator[Json
         )
 
 
-def _with_real_temporaries(facts: Json, sql: str) -> Json:
-    """0.1 also took a table for temporary when only a comment or a literal said so."""
-    named = [*facts.get("inputs", ()), *(output["dataset"] for output in facts.get("outputs", ()))]
-    real, folded = temporaries_in(sql, (ref["namespace"] for ref in named)), sql.lower()
-
-    def mended(value: Any) -> Any:
-        if isinstance(value, list):
-            return list(map(mended, value))
-        if not isinstance(value, dict):
-            return value
-        if value.get("temporary") and (name := value.get("name", "").rpartition(".")[2].lower()) in folded:
-            return value | {"temporary": name in real}
-        return {key: mended(item) for key, item in value.items()}
-
-    return dict(mended(facts))
+def _without_temporaries(value: Any, sql: str) -> Any:
+    """0.1 also took a table for temporary when only a comment or a literal said so. Today's rules mark them again."""
+    if isinstance(value, list):
+        return [_without_temporaries(item, sql) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if value.get("temporary") and value.get("name", "").rpartition(".")[2].lower() in sql:
+        return value | {"temporary": False}
+    return {key: _without_temporaries(item, sql) for key, item in value.items()}
 
 
 def upgraded_design(body: bytes, load: LoadJson) -> Design | DesignLineage:
@@ -310,7 +311,7 @@ def _notices(sentences: Any) -> list[Json]:
 
 
 def _notice(sentence: str) -> Json:
-    """A sentence that no notice says any more is kept as it is."""
+    """A sentence that no notice says any more is kept as it is, and doubts what a task wrote."""
     matches = ((code, pattern.fullmatch(sentence[:_LONGEST_SENTENCE])) for code, pattern in _sentences())
     found = next((Notice(code, match.groupdict()) for code, match in matches if match), None)
     return dict(msgspec.to_builtins(found or notice("sentence", text=sentence)))

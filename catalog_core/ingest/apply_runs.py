@@ -17,7 +17,6 @@ from catalog_core.ingest.relatives import Relatives
 from catalog_core.model.records import DatasetRef
 from catalog_core.runs.facts import RunFacts
 from catalog_core.runs.joining import JobRun, join
-from catalog_core.runs.ledger import HELD
 from catalog_core.runs.lifecycle import LifecycleEvent
 from catalog_core.store import lifecycle, observations, run_lineages, runs, spellings
 from catalog_core.store.bulk import Row, Values
@@ -33,6 +32,8 @@ class RunBuilder:
         """The datasets whose writes may have changed."""
         self.jobs_since: dict[UUID, datetime] = {}
         """The jobs whose runs were rebuilt, each with the start of the earliest."""
+        self.renamers: set[UUID] = set()
+        """Those of them that rename tables."""
         self._connection = connection
         self._book = book
         self._run_lineages = cache.run_lineages
@@ -54,27 +55,27 @@ class RunBuilder:
         writes = [row for bound in rebuilt for row in bound.write_rows()]
         runs.remove(connection, old_ids)
         runs.add_writes(connection, writes)  # Before the runs' lineage, whose edges pass through temporaries by these.
-        left = self._leave_run_lineages(rebuilt)
-        rows = [self._row(bound.run, run_lineage) for bound, run_lineage in zip(rebuilt, left, strict=True)]
+        lineages = self._save_lineages(rebuilt)
+        rows = [self._row(bound.run, lineage) for bound, lineage in zip(rebuilt, lineages, strict=True)]
         runs.add(connection, rows, [row for bound in rebuilt for row in bound.slice_rows()])
-        self._sum_up_edges(old_runs, {key for run_lineage in left if run_lineage for key in run_lineage.edge_keys})
+        self._sum_up_edges(old_runs, {key for lineage in lineages if lineage for key in lineage.edge_keys})
         self._note_jobs((bound.job_guid, bound.run.facts.began) for bound in rebuilt)
 
-        self.written |= {row.guid for row in old_writes if row.outcome in HELD}
-        self.written |= {row["guid"] for row in writes if row["outcome"] in HELD}
+        self.written |= {row.guid for row in old_writes} | {row["guid"] for row in writes}
+        self.renamers |= {bound.job_guid for bound in rebuilt if bound.effects.renames}
         happened = [row for bound in rebuilt if bound.effects.lifecycle_events for row in self._lifecycle_rows(bound)]
         self._binder.note_lifecycle(
             lifecycle.replace(connection, {*old_ids, *(r["source"] for r in happened)}, happened)
         )
         return list_later_readers(connection, old_writes, writes) - stale_ids
 
-    def _leave_run_lineages(self, rebuilt: Sequence[BoundRun]) -> list[Stored | None]:
+    def _save_lineages(self, rebuilt: Sequence[BoundRun]) -> list[Stored | None]:
         fills = load_fills(self._connection, rebuilt)
-        left = [bound.run_lineage(fills) for bound in rebuilt]
+        lineages = [bound.run_lineage(fills) for bound in rebuilt]
         self._run_lineages |= run_lineages.save(
-            self._connection, {f for f in left if f and f not in self._run_lineages}
+            self._connection, {each for each in lineages if each and each not in self._run_lineages}
         )
-        return [run_lineage and self._run_lineages[run_lineage] for run_lineage in left]
+        return [lineage and self._run_lineages[lineage] for lineage in lineages]
 
     def _sum_up_edges(self, old_runs: Sequence[Row], shown_now: set[UUID]) -> None:
         formerly = run_lineages.list_edges(self._connection, {row.run_lineage for row in old_runs if row.run_lineage})
@@ -95,7 +96,7 @@ class RunBuilder:
     def _job_guid(self, run: JobRun) -> UUID:
         return self._job_binder.guid(run.facts.job, run.facts.environment)
 
-    def _row(self, run: JobRun, run_lineage: Stored | None) -> Values:
+    def _row(self, run: JobRun, lineage: Stored | None) -> Values:
         facts = run.facts
         attempt = facts.attempt if facts.job.task_id else None
         return {
@@ -106,7 +107,7 @@ class RunBuilder:
             "root_id": run.root_id,
             "code": run.code,
             "shape": digest_of(canonical(facts.shapes)) if facts.shapes else None,
-            "run_lineage": run_lineage and run_lineage.key,
+            "run_lineage": lineage and lineage.key,
             "state": facts.ending.state,
             "ran_to_success": facts.ran_to_success,
             "broke_off": facts.broke_off,

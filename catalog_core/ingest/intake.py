@@ -24,7 +24,7 @@ from catalog_core.model.records import DatasetReport, Delivery, Record, RunRepor
 from catalog_core.settings import Settings
 from catalog_core.sources.event_texts import EventMasker
 from catalog_core.sources.openlineage import check_event
-from catalog_core.store import drops, inbox, memos, parsed_dags
+from catalog_core.store import deployments, inbox, memos
 from catalog_core.store.database import Database
 from catalog_core.store.inbox import Entry, Format
 from catalog_core.times import now
@@ -98,8 +98,8 @@ class Intake:
             delivery = self._old_deliveries.masked(delivery)
         if delivery.parsed or delivery.dropped:
             with self._database.appending() as connection:
-                parsed_dags.save(connection, delivery.parsed)
-                drops.save(connection, delivery.dropped)
+                deployments.save_parsed(connection, delivery.parsed)
+                inbox.save_dropped(connection, delivery.dropped)
         records = [self._record_entry(record, credential) for record in delivery.records if self._is_wanted(record)]
         events = [self._event_entry(Raw(canonical(event)), credential) for event in delivery.events]
         return self._submit([*records, *events]).result()
@@ -110,7 +110,7 @@ class Intake:
         return time.monotonic() < self._backlog_expires and self._backlog < self._settings.max_pending
 
     def check_room(self) -> None:
-        """Raises UnavailableError while too much waits to be applied. It is for senders that will try again."""
+        """Raise UnavailableError while too much waits to be applied. It is for senders that will try again."""
         if time.monotonic() >= self._backlog_expires:
             with self._database.reading() as connection:
                 self._backlog = inbox.count_pending(connection)

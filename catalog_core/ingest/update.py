@@ -80,6 +80,8 @@ class Update:
     def settle(self) -> None:
         builder = RunBuilder(self.connection, self.fragments, self.binder, self.job_binder, self.cache)
         self._rebuild_runs(builder)
+        # While both names of a rename mean one dataset, no edge leads to its design.
+        self.stale_designs |= builder.renamers
         rebuild_designs(self.connection, self.stale_designs, self.binder, self.reader)
         since: dict[UUID, datetime] = builder.jobs_since | dict.fromkeys(self.stale_designs, ALWAYS)
         end_edges(self.connection, since)
@@ -96,7 +98,7 @@ class Update:
     def _observe(self, aspect_values: Mapping[Said, Sequence[datetime]]) -> None:
         keys = {
             subject: self.binder.matcher.match(subject).key if isinstance(subject, Spelling) else job_key(*subject)
-            for subject in {aspect_value[0] for aspect_value in aspect_values}
+            for subject in {subject for subject, *_ in aspect_values}
         }
         seen = [
             (Observation(keys[subject], aspect, by, digest), at)

@@ -9,6 +9,9 @@ from catalog_core.identity.locate import locate, quote_parts, split_name
 from catalog_core.lineage.steps import StepWrite, step_of
 from catalog_core.model.records import DatasetRef, Lifecycle, SqlTarget
 
+# With no write in it, such a statement makes an index, a comment or a right.
+_DEFINING = ("CREATE", "ALTER", "DROP", "COMMENT", "GRANT", "REVOKE")
+
 
 def target_of(named: Sequence[DatasetRef]) -> SqlTarget | None:
     servers = {ref.namespace: system for ref in named if (system := locate(ref).system).levels}
@@ -46,13 +49,18 @@ def writes_in(text: str, inputs: Sequence[DatasetRef], outputs: Sequence[Dataset
 
     Most SQL plainly does no such thing, and is not read.
     """
-    may_matter = outputs and (not inputs or sql.may_name(text, "create", "drop", "rename"))
+    has_sources = not set(inputs) <= set(outputs)
+    may_only_remove = sql.may_name(text, "delete", "truncate") and not sql.may_name(text, "insert", "merge")
+    may_matter = outputs and (not has_sources or may_only_remove or sql.may_name(text, "create", "drop", "rename"))
     if not (may_matter and (target := target_of([*inputs, *outputs]))):
         return
     statements = sql.analyse(text, target.dialect)
     if any(statement.control in ("rollback", "call") or statement.unresolved for statement in statements):
         return
-    for write in (write for s in statements if not s.stored for write in step_of(s, target).writes):
+    writes = [write for s in statements if not s.stored for write in step_of(s, target).writes]
+    if statements and not (writes or has_sources) and all(statement.verb in _DEFINING for statement in statements):
+        yield from (StepWrite(output, "define") for output in outputs)
+    for write in writes:
         if output := find_named(write.target, outputs):
             yield StepWrite(output, write.mode, partition=write.partition, clears=write.clears)
 

@@ -57,7 +57,8 @@ RULES = (
         rf"""(?<![a-z])(?:{"|".join(_ORACLE_TOOLS)})\}}?"?{_SPACE}"""
         rf"(?:(?:-\w{{1,16}}|target){_SPACE}){{0,8}}(?:userid=)?{_ORACLE_LOGON}",
     ),
-    rule(("conn ", "connect ", "connect("), ORACLE_CONNECT),
+    rule(("conn ", "connect "), ORACLE_CONNECT),
+    rule(("connect(",), ORACLE_CONNECT, "literal"),
     rule(("!connect",), BEELINE_CONNECT),
     rule((".logon",), TERADATA_LOGON),
     # Options that are kept in a variable name no program, but a password follows the user.

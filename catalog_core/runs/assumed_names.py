@@ -22,5 +22,6 @@ def corrections_of(facts: RunFacts) -> dict[DatasetRef, DatasetRef]:
     for ref, parts in written.items():
         if len(parts) == 1 and ref.database and not ref.schema and parts[0][0] not in qualified:
             found = tables.get((locate(ref).address, ref.database.lower(), parts[0][0]), set())
-            corrections |= {ref: next(iter(found))} if len(found) == 1 else {}
+            if len(found) == 1:
+                corrections[ref] = next(iter(found))
     return corrections

@@ -26,7 +26,7 @@ _OPEN_SQLITE_TRANSACTION = ("INSERT", "UPDATE", "DELETE", "REPLACE")
 class LedgerEntry(Value, frozen=True):
     started_at: datetime
     position: int
-    """Orders those that began together."""
+    """Its place in its session."""
     ended_at: datetime
     target: SqlTarget
     status: StatementStatus
@@ -47,8 +47,8 @@ class LedgerEntry(Value, frozen=True):
 
 
 def ledger_of(operations: Iterable[Statement | BulkLoad], contents: Contents) -> Iterator[LedgerEntry]:
-    for _, session in groupby(enumerate(operations), key=lambda placed: (placed[1].session, placed[1].started_at)):
-        placed = list(session)
+    for _, session in groupby(operations, key=lambda operation: (operation.session, operation.started_at)):
+        placed = list(enumerate(session))
         yield from _statements([(position, one) for position, one in placed if isinstance(one, Statement)], contents)
         yield from (_load(position, one) for position, one in placed if isinstance(one, BulkLoad))
 
@@ -65,7 +65,9 @@ def _statements(session: Sequence[tuple[int, Statement]], contents: Contents) ->
     for (position, statement), parts in zip(session, analysed, strict=True):
         in_transaction |= any(part.verb in _OPEN_SQLITE_TRANSACTION for part in parts[:1])
         steps = [step_of(part, target) for part in parts if not part.stored]
-        if statement.status == "not_started":
+        if _was_skipped(statement, parts):
+            steps = [Step(writes=tuple(StepWrite(w.target, "define", repeatable=True) for w in steps[0].writes))]
+        elif statement.status == "not_started":
             steps = [Step(writes=tuple(replace(w, sources=()) for w in step.writes)) for step in steps]
         yield LedgerEntry(
             started_at=statement.started_at,
@@ -81,6 +83,14 @@ def _statements(session: Sequence[tuple[int, Statement]], contents: Contents) ->
             self_contained="rollback" not in controls
             and all(part.self_contained and not part.unresolved for part in parts),
         )
+
+
+def _was_skipped(statement: Statement, parts: Sequence[sql.Statement]) -> bool:
+    """PostgreSQL counts the rows of a `CREATE TABLE IF NOT EXISTS … AS`, unless the table was there already."""
+    is_counted = statement.target.dialect == "postgres" and statement.transaction in ("committed", "autocommitted")
+    if not (is_counted and len(parts) == 1 and statement.status == "done" and statement.rows is None):
+        return False
+    return bool(parts[0].creates) and any(write.mode == "overwrite" and not write.clears for write in parts[0].writes)
 
 
 def _load(position: int, load: BulkLoad) -> LedgerEntry:

@@ -5,13 +5,13 @@ from uuid import UUID
 
 import sqlalchemy as sa
 
-from catalog_core.identity.names import Spelling
+from catalog_core.identity.names import InstanceRef, Spelling
 from catalog_core.model.records import DatasetRef
 from catalog_core.runs.ledger import HELD
 from catalog_core.runs.writes import FRESH
 from catalog_core.store import search_texts
 from catalog_core.store.bulk import Row, Values, execute_in, select_in, upsert
-from catalog_core.store.tables import datasets, edges, links, run_writes
+from catalog_core.store.tables import bindings, datasets, edges, links, observations, run_writes, runs, spellings
 
 _LISTED = ~datasets.c.temporary
 _IS_LINKED = sa.exists().where(links.c.source == datasets.c.guid) | sa.exists().where(links.c.target == datasets.c.guid)
@@ -20,8 +20,18 @@ _ROWS = sa.select(*(column for column in datasets.c if column.name != "names_tex
 
 
 def ref_of(row: Row) -> DatasetRef:
-    """Its present name, whatever that comes to mean."""
+    """A reference to the dataset's present name, whatever that comes to mean."""
     return Spelling.qualified(row.qualified_name, row.type).ref
+
+
+_load, _loader, _clearer = run_writes.alias("load"), runs.alias("loader"), runs.alias("clearer")
+# What one task cleared, a later one in its DAG run was seen to fail to fill.
+_NEVER_REFILLED = (
+    sa.exists()
+    .where(_load.c.guid == run_writes.c.guid, _load.c.at > run_writes.c.at, _load.c.outcome == "not_written")
+    .where(_loader.c.run_id == _load.c.run_id, _clearer.c.run_id == run_writes.c.run_id)
+    .where(_loader.c.root_id == _clearer.c.root_id)
+)
 
 
 def save(connection: sa.Connection, rows: Sequence[Values]) -> None:
@@ -29,7 +39,7 @@ def save(connection: sa.Connection, rows: Sequence[Values]) -> None:
 
 
 def remove(connection: sa.Connection, guids: Iterable[UUID]) -> None:
-    """For GUIDs that now redirect to others."""
+    """Delete the rows of GUIDs that now redirect to others."""
     execute_in(connection, datasets.delete(), datasets.c.guid, guids)
 
 
@@ -37,7 +47,12 @@ def refresh_last_writes(connection: sa.Connection, guids: Iterable[UUID]) -> Non
     """Point each dataset at the latest write that made it fresh."""
 
     def latest(column: sa.Column[object]) -> sa.ScalarSelect[object]:
-        made_fresh = run_writes.c.outcome.in_(HELD), run_writes.c.leaves == FRESH
+        made_fresh = (
+            run_writes.c.outcome.in_(HELD),
+            run_writes.c.leaves.in_(FRESH),
+            run_writes.c.mode.is_distinct_from("delete"),
+            (run_writes.c.leaves != "cleared") | ~_NEVER_REFILLED,
+        )
         written = sa.select(column).where(run_writes.c.guid == datasets.c.guid, *made_fresh)
         return written.order_by(run_writes.c.at.desc(), run_writes.c.run_id.desc()).limit(1).scalar_subquery()
 
@@ -61,8 +76,9 @@ def search(connection: sa.Connection, text: str, limit: int, offset: int) -> tup
     words = text.casefold().split()
     matches = [_LISTED, *(datasets.c.guid.in_(_found_by(connection, word)) for word in words)]
     in_name = sa.and_(sa.true(), *(datasets.c.names_text.contains(word, autoescape=True) for word in words))
+    by_match = [_has_tail(text.strip()).desc(), in_name.desc()] if words else []
     order = [
-        *([_has_tail(text.strip()).desc(), in_name.desc()] if words else []),
+        *by_match,
         datasets.c.deleted_at.desc().nulls_first(),
         datasets.c.last_written_at.desc().nulls_last(),
         datasets.c.qualified_name,
@@ -86,7 +102,7 @@ def count(connection: sa.Connection) -> int:
 
 
 def count_by_instance(connection: sa.Connection) -> dict[tuple[str, str, str], int]:
-    """By system, environment and id."""
+    """How many datasets each instance has, by its system, environment and id."""
     instance = datasets.c["system", "environment", "instance"]
     query = sa.select(*instance, sa.func.count()).where(_LISTED, datasets.c.type.not_in(["report", "logical_dataset"]))
     return {
@@ -110,3 +126,17 @@ def _found_by(connection: sa.Connection, word: str) -> sa.CompoundSelect[UUID]:
         ~has_owners.scalar_subquery(),
     )
     return search_texts.holding(connection, word).union_all(by_writer)
+
+
+def list_crawled(connection: sa.Connection, collector: str, instance: InstanceRef) -> set[UUID]:
+    """The datasets of an instance that have, or had, a name that the collector has spoken of."""
+    query = (
+        sa.select(datasets.c.guid)
+        .join(bindings, bindings.c.guid == datasets.c.guid)
+        .join(spellings, spellings.c.name_key == bindings.c.name_key)
+        .join(observations, observations.c.subject == spellings.c.key)
+        .where(observations.c.aspect == "origin", observations.c.collector == collector)
+        .where(datasets.c.system == instance.system)
+        .where(datasets.c.environment == instance.environment, datasets.c.instance == instance.id)
+    )
+    return set(connection.scalars(query))

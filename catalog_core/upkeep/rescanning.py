@@ -135,7 +135,8 @@ class _Rescan:
         """An event or a record, masked."""
         if format == "openlineage":
             event = msgspec.json.decode(document)
-            remasking = self._remasking_of_run(id) if (id := attempt_of(event)) else self._remasking(None)
+            attempt = attempt_of(event)
+            remasking = self._remasking_of_run(attempt) if attempt else self._remasking(None)
             return canonical(mask_event(event, remasking.masker, keep_other_facets=True))
         match records_in(document, format):
             case [RunReport() as run]:
@@ -181,7 +182,7 @@ class _Rescan:
 
     def _observations(self) -> None:
         for row in (row for row in self._rows(tables.observations) if row.aspect in _FREE_TEXT_ASPECTS):
-            old, new = contents.load(self._connection, row.digest), Contents()
+            old, new = contents.load_many(self._connection, [row.digest])[row.digest], Contents()
             if (masked := Masker().strings(old)) != old:
                 digest = new.put(masked)
                 contents.save(self._connection, new)

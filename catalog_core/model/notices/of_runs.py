@@ -12,11 +12,14 @@ KINDS = {
     "by_airflow": Kind("Airflow's database", "Airflow 的数据库"),
     "by_worker": Kind("the worker", "Worker 进程"),
     "by_event": Kind("an OpenLineage event", "OpenLineage 事件"),
-    "both": Kind("{one} and {other}", "{one}和{other}"),
+    "both": Kind("{one} and {other}", "{one}，以及 {other}"),
     "run_try": Kind("{run} (try {number})", "{run}（第 {number} 次尝试）"),
     # Its cause.
     "failed_upstream": Kind("{run} failed upstream.", "上游的 {run} 失败了。"),
     "left_empty": Kind("{dataset} was left empty by {run}.", "{run} 清空了 {dataset}，之后没有再写入数据。"),
+    "left_dropped": Kind(
+        "{run} dropped {dataset} and did not make it again.", "{run} 删除了 {dataset}，之后没有重建。"
+    ),
     "left_empty_or_partial": Kind(
         "{run} emptied {dataset} and did not finish filling it, so it is empty or partial.",
         "{run} 清空了 {dataset} 但未写完，因此它为空或不完整。",
@@ -180,6 +183,11 @@ KINDS = {
         "Nothing shows what it read or wrote. Raw cursors and other clients go unseen.",
         "没有证据表明它读写了什么。原始游标和其他客户端不会被记录。",
         ("lineage",),
+    ),
+    "underivable": Kind(
+        "This release cannot read its evidence, so its details are missing. The server's log says why.",
+        "当前版本无法读取它的证据，因此缺少其详情。原因见服务器日志。",
+        (*UNWATCHED, "code", "config"),
     ),
     "many_children": Kind("Only {count} of its child runs were read.", "只读取了它的 {count} 个子运行。", ("lineage",)),
     "hidden_failures": Kind(
