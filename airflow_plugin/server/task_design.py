@@ -21,7 +21,7 @@ from airflow_plugin.arguments import (
 )
 from airflow_plugin.targets import overridden
 from catalog_core.addresses import web_link, without_credentials
-from catalog_core.masking import Masker
+from catalog_core.masking import MASK, Masker, is_masked_form
 from catalog_core.model.notices import Notice, notice
 from catalog_core.model.records import SQL_FIELDS, Action, Aspect, DatasetRef, Design, Output, SqlScript, SqlTarget
 from catalog_core.sources.owners import real_owners
@@ -54,7 +54,11 @@ def aspects_of(task: Any) -> dict[Aspect, Any]:
 def design_of(task: Any, parsed: Arguments, find_target: FindTarget) -> Design:
     """`parsed` holds what the DAG processor saw of the arguments that Airflow publishes only in part."""
     published = arguments_of(task)
-    whole = {name: value for name, value in published.items() if not (name in parsed and _is_partial(value))}
+    whole = {
+        name: value
+        for name, value in published.items()
+        if not (name in parsed and (_is_partial(value) or _is_masked(parsed[name], value)))
+    }
     # What was last passed on under its id may have been another kind of task's.
     arguments = {name: value for name, value in parsed.items() if name != COMMAND or command_of(task)} | whole
     notices: list[Notice] = []
@@ -110,6 +114,11 @@ def _sql_design(task: Any, arguments: Arguments, find_target: FindTarget, notice
         notices=tuple(notices),
         exhaustive=task.task_type in _TOUCH_NO_DATA or (task.task_type == "SQLExecuteQueryOperator" and bool(texts)),
     )
+
+
+def _is_masked(parsed: Any, published: Any) -> bool:
+    masked = "\n".join(texts_in(parsed))
+    return MASK in masked and is_masked_form(masked, "\n".join(texts_in(published)))
 
 
 def _is_partial(value: Any) -> bool:

@@ -16,9 +16,11 @@ from sqlalchemy.exc import SQLAlchemyError
 from airflow_plugin import compat
 from airflow_plugin.compat.logs import TaskLogReader, create_session, local_log_bytes
 from airflow_plugin.server.deployment import Deployment
+from catalog_core.diagnosis.differences import load_section
 from catalog_core.errors import InvalidInputError
 from catalog_core.evidence.reader import Reader
 from catalog_core.masking import Masker
+from catalog_core.masking.variables import Secrets, secrets_of
 from catalog_core.model.notices import UnreadableError, notice
 from catalog_core.model.records import RunError, RunReport
 from catalog_core.runs.facts import RunFacts
@@ -83,9 +85,13 @@ class TaskLogs:
             task_log, conf = _fetch(run_id)
         except UnreadableError as error:
             return replace(report, notices=(error.notice,)) if now() > facts.ended + _PATIENCE else None
-        # Airflow has masked what it knew to be secret. It does not know of those in a DAG run's conf.
+        # Airflow has masked what it knew to be secret. That leaves a DAG run's conf, and some Variables.
         secrets, sensitive_keys = compat.known_secrets()
-        masker = Masker(secrets, sensitive_keys, inferred=Masker((), sensitive_keys).secrets_in(conf))
+        plain = Masker((), sensitive_keys)
+        own = Secrets(frozenset(secrets), frozenset(plain.secrets_in(conf)))
+        for name in self._secret_variables(facts):
+            own = own.joined(secrets_of(name, self._deployment.airflow.find_variable(name), plain))
+        masker = Masker(own.known, sensitive_keys, inferred=own.inferred)
         found, notices = read_log(task_log.lines, masker, self._patterns), []
         if task_log.skipped:
             notices.append(notice("log_cut", count=task_log.skipped))
@@ -101,6 +107,13 @@ class TaskLogs:
             operations=() if task_log.skipped else tuple(found.loads),
             notices=tuple(notices),
         )
+
+    def _secret_variables(self, facts: RunFacts) -> list[str]:
+        if "variables" not in facts.config:
+            return []
+        with self._catalog.database.reading() as connection:
+            variables = load_section(facts, "variables", Reader(connection).load)
+        return [name for name, variable in variables.items() if variable.secret]
 
     def _stack_trace(self, facts: RunFacts) -> str | None:
         """The engine's error takes the place of the worker's message, and not of its trace."""

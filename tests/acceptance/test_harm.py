@@ -31,6 +31,7 @@ def airflow(postgres, gate, tmp_path_factory):
         "AIRFLOW_CONN_WEAK": postgres.url(password="postgres"),
         "AIRFLOW_CONN_STRONG": postgres.url(password="hush-in-connection"),
         "AIRFLOW_VAR_API_SECRET": "hush-in-variable",
+        "AIRFLOW_VAR_DB_PASS": "hush-in-another-variable",
         "AIRFLOW__OPENLINEAGE__TRANSPORT": json.dumps(own_transport),
         "RUNCHAIN_INGEST_URL": gate.url,
         # Long enough that on a busy machine only a hang makes a task spool.
@@ -114,6 +115,8 @@ def test_a_password_that_is_also_a_name_damages_no_name(airflow, postgres, leaky
 def test_no_secret_is_stored(airflow, leaky):
     assert leaky["shell"]["config"]["fields"]["bash_command"] == "true *** ***"
     assert 'integer: "***"' in leaky["fails"]["error"]
+    logged = wait_for("its log", lambda: settled_run(airflow, "leaky", "logs", "failed")["excerpts"])
+    assert "Error: refused ***" in str(logged)
     stored = stored_text(f"sqlite:///{airflow.home}/runchain/runchain.db")
     assert "mysql://etl:***@db/shop" in stored
     assert "hush-in" not in stored

@@ -17,6 +17,9 @@ def leaky():
     )
     BashOperator(task_id="shell", bash_command="true {{ dag_run.conf.password }} {{ conn.strong.password }}")
 
+    BashOperator(task_id="logs", bash_command="echo 'Error: refused {{ var.value.db_pass }}'; false")
+    SQLExecuteQueryOperator(task_id="parsed", conn_id="weak", sql=f"SELECT '{Variable.get('db_pass')}' FROM t")
+
     @task
     def fails():
         BaseHook.get_hook("strong").run(f"SELECT '{Variable.get('api_secret')}'::int")
