@@ -116,7 +116,7 @@ def test_no_secret_is_stored(airflow, leaky):
     assert leaky["shell"]["config"]["fields"]["bash_command"] == "true *** ***"
     assert 'integer: "***"' in leaky["fails"]["error"]
     logged = wait_for("its log", lambda: settled_run(airflow, "leaky", "logs", "failed")["excerpts"])
-    assert "Error: refused ***" in str(logged)
+    assert "FAILED: refused ***" in str(logged)
     stored = stored_text(f"sqlite:///{airflow.home}/runchain/runchain.db")
     assert "mysql://etl:***@db/shop" in stored
     assert "hush-in" not in stored

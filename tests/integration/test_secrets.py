@@ -1,7 +1,7 @@
 """No secret is stored: from events, from workers of 0.1, from a task's start, or once an old catalog is rescanned.
 
 The files in `released` are what version 0.1 spooled and stored of `leaky_dag`. The catalog also has a design, an event,
-a parsed DAG, a command, and two runs of `sales.rates`, the second of which is not applied yet.
+a parsed DAG, a command, code, two runs of `sales.rates`, and a record that is not applied yet.
 """
 
 import gzip
@@ -114,6 +114,13 @@ def test_runs_compare_across_a_rescan(upgraded):
     upgraded.send(night(2, "failed", config={"variables": variables(table="public.orders", db_pass=f"{SECRET}Old")}))
     upgraded.send(night(3, "failed", config={"variables": variables(table="public.other")}))
     assert (changes(upgraded, "night-3"), changes(upgraded, "night-4")) == ([], [("variables.table", False)])
+
+
+def test_a_file_is_the_same_across_a_rescan(upgraded):
+    rescan(upgraded.catalog.database, "tester", ())
+    source = Masker().python(f'TOKEN = "{SECRET}"\nDB_PASS: str = "{SECRET}"\n')
+    upgraded.send(night(8, "failed", "file", code=Code({"dag.py": source}, "second")))
+    assert (upgraded.chain("night-9")["baseline_run_id"], changes(upgraded, "night-9")) == ("file-1", [])
 
 
 def test_a_variable_is_said_to_change_and_shown_only_if_it_is_listed(client):

@@ -17,8 +17,7 @@ def leaky():
     )
     BashOperator(task_id="shell", bash_command="true {{ dag_run.conf.password }} {{ conn.strong.password }}")
 
-    BashOperator(task_id="logs", bash_command="echo 'Error: refused {{ var.value.db_pass }}'; false")
-    SQLExecuteQueryOperator(task_id="parsed", conn_id="weak", sql=f"SELECT '{Variable.get('db_pass')}' FROM t")
+    BashOperator(task_id="logs", bash_command="echo 'FAILED: refused {{ var.value.db_pass }}'; false")
 
     @task
     def fails():
