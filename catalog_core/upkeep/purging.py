@@ -6,7 +6,7 @@ again, and replaced in turn wherever they are stored.
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 from uuid import UUID
@@ -47,7 +47,7 @@ def purge(database: Database, value: str, actor: str, *, dry_run: bool = False) 
     apply_all(database)  # So that no applier holds the value in a batch that it has read.
     with suppress(DryRunError), database.changing() as connection:
         rewriting = _Rewriting(connection)
-        holders = dict(sorted(rewriting.run([value, value.lower()]).items()))
+        holders = dict(sorted(rewriting.run(value).items()))
         if dry_run:
             raise DryRunError
         if holders:
@@ -74,12 +74,12 @@ class _Rewriting:
         self._stale_runs: set[str] = set()
         self._changed_evidence: set[str] = set()
 
-    def run(self, secrets: Sequence[str]) -> Counter[str]:
-        """Count the rows of each table that held a secret."""
-        holders = self._go_round(_Replacer(secrets, {}))
+    def run(self, secret: str) -> Counter[str]:
+        """Count the rows of each table that held the secret."""
+        holders = self._go_round(_Replacer(secret, {}))
         while new_keys := self._new_keys:
             self._new_keys = {}
-            self._go_round(_Replacer([], new_keys))
+            self._go_round(_Replacer("", new_keys))
         if holders:
             self._check_evidence()
             update = Update(self._connection)
@@ -138,16 +138,17 @@ class _Rewriting:
 
 
 class _Replacer:
-    """Masks secrets within text, or puts new keys in the place of old ones."""
+    """Masks a secret within text, or puts new keys in the place of old ones."""
 
-    def __init__(self, secrets: Sequence[str], new_keys: Mapping[str, str]) -> None:
-        self._secrets = re.compile("|".join(map(spellings_of, secrets))) if secrets else None
+    def __init__(self, secret: str, new_keys: Mapping[str, str]) -> None:
+        # In any case, since SQL folds a name's, and a rebuild would bring back what is left in another.
+        self._secret = re.compile(spellings_of(secret), re.IGNORECASE) if secret else None
         self._new_keys = new_keys
 
     def is_in(self, row: Row) -> bool:
         """A quick test, which spares decoding most rows."""
         text = b" ".join(map(bytes_of, row)).decode()
-        return bool(self._secrets.search(text) if self._secrets else self._new_keys.keys() & _ID.findall(text))
+        return bool(self._secret.search(text) if self._secret else self._new_keys.keys() & _ID.findall(text))
 
     def row(self, row: Row) -> dict[str, Any]:
         # A row's own numbers count things, and only those inside JSON can be someone's PIN.
@@ -163,8 +164,8 @@ class _Replacer:
                 return [self._value(item) for item in value]
             case UUID() | str() if str(value) in self._new_keys:
                 return type(value)(self._new_keys[str(value)])
-            case str() | int() if self._secrets and self._secrets.fullmatch(str(value)):
+            case str() | int() if self._secret and self._secret.fullmatch(str(value)):
                 return MASK
-            case str() if self._secrets and not _ID.fullmatch(value):  # An id may hold a few digits by chance.
-                return self._secrets.sub(MASK, value)
+            case str() if self._secret and not _ID.fullmatch(value):  # An id may hold a few digits by chance.
+                return self._secret.sub(MASK, value)
         return value

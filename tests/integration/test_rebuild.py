@@ -16,6 +16,7 @@ from catalog_core.model.records import Code, RunError, Setting
 from catalog_core.sources import openlineage
 from catalog_core.store import fragments, rebuilds
 from catalog_core.upkeep import purging, rebuilding, retention
+from catalog_core.upkeep.purging import purge
 from tests.support.catalogs import Client, everything
 from tests.support.commands import Runchain
 from tests.support.programs import ROOT
@@ -189,3 +190,11 @@ def test_a_design_that_only_renames_follows_its_names_when_they_part_again(clien
     rebuild(client)
     assert everything(client) == before
     assert ("t", "design") in sources_of(client, "t_old")
+
+
+@pytest.mark.parametrize("sql", ["INSERT INTO Hunter2Secret SELECT 1", "CREATE TABLE t (HUNTER2SECRET int)"])
+def test_a_rebuild_does_not_bring_back_what_was_purged_in_another_case(client, sql):
+    client.send(ran(1, sql))
+    purge(client.catalog.database, "hunter2secret", "someone")
+    rebuild(client)
+    assert "hunter2secret" not in str([everything(client), client.get("/runs/load-1")]).lower()
