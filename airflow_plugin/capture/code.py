@@ -1,5 +1,6 @@
 """The code that an attempt ran: its DAG file, the bundle's modules that were imported, and its template files."""
 
+import ast
 import sys
 import zipfile
 from collections.abc import Iterator, Mapping
@@ -27,6 +28,7 @@ class CodeCollector:
         self._root = Path(bundle.path) if bundle else _root_of(task_instance.task.dag)
         self._commit = str(bundle.version) if bundle and bundle.version else None
         self._unseen_templates = {} if bundle else dict(_templates_of(task_instance.task))
+        self._shares_process = not bundle
         self._dag_file = str(task_instance.task.dag.fileloc)
         self.secrets: list[str] = []
         """What was masked in its Python files, which the task may copy anywhere."""
@@ -42,9 +44,8 @@ class CodeCollector:
         A file is read and masked once.
         """
         templates = {**self._unseen_templates, **templates}
-        new = [
-            path for path in (self._dag_file, *sorted(templates), *sorted(self._modules())) if path not in self._paths
-        ]
+        modules = self._imported(set(self._modules())) if self._shares_process else self._modules()
+        new = [path for path in (self._dag_file, *sorted(templates), *sorted(modules)) if path not in self._paths]
         for path in dict.fromkeys(new):
             self._paths.add(path)
             name = self._name(Path(path))
@@ -69,6 +70,14 @@ class CodeCollector:
                 if not any(library in inside for library in _LIBRARIES):
                     yield path
 
+    def _imported(self, loaded: set[str]) -> list[str]:
+        """Those that the DAG file leads to by its imports, where the process has parsed other DAGs too."""
+        reached = [self._dag_file]
+        for file in reached:
+            names = set(_imported_names(self._read(file) or ""))
+            reached += [path for path in loaded - set(reached) if Path(path.removesuffix("/__init__.py")).stem in names]
+        return reached
+
     def _name(self, path: Path) -> str:
         """Its path in the bundle, which stays the same when each commit is checked out in a new place."""
         roots = [root for root in (self._root, self._root.resolve()) if path.is_relative_to(root)]
@@ -84,6 +93,14 @@ class CodeCollector:
         except (OSError, KeyError, zipfile.BadZipFile):
             return None
         return data.decode(errors="replace") if len(data) <= MAX_FILE_BYTES else None
+
+
+def _imported_names(source: str) -> Iterator[str]:
+    for node in ast.walk(ast.parse(source.encode())):
+        if isinstance(node, ast.alias):
+            yield from node.name.split(".")
+        elif isinstance(node, ast.ImportFrom):
+            yield from (node.module or "").split(".")
 
 
 def _root_of(dag: Any) -> Path:

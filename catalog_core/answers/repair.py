@@ -12,7 +12,7 @@ from catalog_core.answers.access import View
 from catalog_core.answers.datasets import Surroundings
 from catalog_core.answers.models.names import Run
 from catalog_core.answers.models.runs import Repair, Rerun
-from catalog_core.answers.run_inputs import effects_left, is_sibling
+from catalog_core.answers.run_inputs import effects_left, is_sibling, makes_up_for
 from catalog_core.answers.runs import MAX_FAMILY, describe_runs, get_run_row
 from catalog_core.answers.status import lag_notices
 from catalog_core.lineage.partitions import overlap
@@ -67,7 +67,7 @@ class _Taint:
             same_data = around.same_data(guid)
             what = named[guid].path if guid in named else notice("a_temporary")
             later = history.writes_after(connection, same_data, write.at)
-            rewrite = next((w for w in later if w.run_id not in family and _rewrites(w, write, writer)), None)
+            rewrite = next((w for w in later if w.run_id not in family and self._rewrites(w, write, writer)), None)
             until = rewrite.at if rewrite else NEVER
             reads = history.list_reads_between(connection, same_data, write.at, until, MAX_RERUNS + 1)
             self.truncated |= len(reads) > MAX_RERUNS
@@ -82,6 +82,20 @@ class _Taint:
             if rewrite and not _surely_rewrites(rewrite, write, writer):
                 self.assumed.add(what)
             yield from ((what, run) for _, run in sorted(runs.load(connection, readers - exempt).items()))
+
+    def _rewrites(self, later: Row, old: WriteEffect, writer: Row) -> bool:
+        """A write that was left unfinished mends nothing: those who read after it are no better off."""
+        new = runs.effect_of(later)
+        if is_sibling(writer, later) and not new.replaces(old):
+            return False
+        if new.is_damaging and (later.broke_off or old.is_damaging):
+            return False
+        is_fallback = (
+            old.leaves == "empty" and later.root_id == writer.root_id and makes_up_for(self._view, later, writer)
+        )
+        if is_fallback or _is_retry(later, writer):
+            return new.may_cover(old)
+        return new.may_replace(old, by_same_job=later.job_guid == writer.job_guid)
 
     def _only_renaming(self, run_ids: set[str]) -> set[str]:
         """A rename names the table as its source, and takes in none of its rows."""
@@ -119,16 +133,6 @@ def _age(run: Row) -> tuple[datetime, str]:
 
 def _is_retry(write: Row, writer: Row) -> bool:
     return (write.job_guid, write.dag_run_id, write.map_index) == _instance(writer)
-
-
-def _rewrites(later: Row, old: WriteEffect, writer: Row) -> bool:
-    """A write that was left unfinished mends nothing: those who read after it are no better off."""
-    new = runs.effect_of(later)
-    if is_sibling(writer, later) and not new.replaces(old):
-        return False
-    is_unfinished = new.is_damaging and (later.broke_off or old.is_damaging)
-    may_replace = new.may_replace(old, by_same_job=later.job_guid == writer.job_guid)
-    return not is_unfinished and (may_replace or (_is_retry(later, writer) and new.may_cover(old)))
 
 
 def _surely_rewrites(later: Row, old: WriteEffect, writer: Row) -> bool:

@@ -1,10 +1,10 @@
 """What runs read, as it stood when each began. Many runs share one set of queries, as far as nothing failed."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import islice
+from itertools import islice, takewhile
 from operator import attrgetter
 from typing import NamedTuple
 from uuid import UUID
@@ -15,7 +15,7 @@ from catalog_core.answers.runs import MAX_FAMILY
 from catalog_core.lineage.flows import NOWHERE
 from catalog_core.lineage.partitions import common, overlap
 from catalog_core.runs.facts import FAILED
-from catalog_core.runs.writes import WriteEffect, combined, left_after, left_undone
+from catalog_core.runs.writes import WriteEffect, combined, left_beside, left_undone
 from catalog_core.store import datasets, edges, history, runs
 from catalog_core.store.bulk import Row
 from catalog_core.store.edges import EdgeFilter
@@ -86,9 +86,24 @@ class _Inputs:
             ended += [head for head in runs.load(self._connection, [write.head_id]).values() if head not in busy]
         suspects = (other for other in ended if has_failed(other) and other.job_guid != run.job_guid)
         loaders = (other for other in suspects if not only_prunes(self._view, other, same_data))
-        failures = (_failed_write(other, self._effects_of(other, same_data), partition, write) for other in loaders)
+        failures = (self._failed_write(other, same_data, partition, write) for other in loaders)
         failed = [failure for failure in failures if failure and not (write and self._supersedes(write, failure[0]))]
         return RunInput(row, same_data, row.guid in partitions, partition, write, failed, bool(busy))
+
+    def _failed_write(
+        self, writer: Row, same_data: set[UUID], partition: str | None, last: Row | None
+    ) -> tuple[Row, WriteEffect | None] | None:
+        """None if the run's failure does not bear on what was read."""
+        effects = self._effects_of(writer, same_data)
+        unfinished = [effect for effect in effects if not effect.is_complete and overlap(effect.partition, partition)]
+        if effects and not unfinished:
+            return None
+        earlier = history.writes_before(self._connection, same_data, writer.began)
+        own = combined(unfinished) if unfinished else None
+        effect = effect_after(writer, own, (write for write in earlier if overlap(write.partition, partition)))
+        if effect and last and last.at > writer.began:
+            effect = left_beside(effect, runs.effect_of(last))
+        return (writer, effect) if writer.state in FAILED or (effect and effect.is_damaging) else None
 
     def _supersedes(self, write: Row, failed: Row) -> bool:
         if write.at <= (failed.ended_at or failed.began) or is_sibling(failed, write):
@@ -164,24 +179,19 @@ def is_sibling(run: Row, write: Row) -> bool:
     return bool((write.job_guid, write.root_id) == (run.job_guid, run.root_id) and write.map_index != run.map_index)
 
 
-def effect_after(run: Row, own: WriteEffect | None, last: Row | None) -> WriteEffect | None:
-    """What a run that broke off left of a dataset, given the last write before it."""
-    if last and last.root_id == run.root_id and last.job_guid != run.job_guid and last.at <= run.began:
-        return left_undone(own, runs.effect_of(last))
+def effect_after(run: Row, own: WriteEffect | None, earlier: Iterator[Row]) -> WriteEffect | None:
+    """What a run that broke off left of a dataset, given the writes before it began, newest first."""
+    in_dag_run = takewhile(lambda write: write.root_id == run.root_id, islice(earlier, MAX_FAMILY))
+    shares: list[WriteEffect] = []
+    for write in in_dag_run:
+        before = runs.effect_of(write)
+        if own and own.mode == before.mode == "append":
+            shares.append(before)
+        elif write.job_guid != run.job_guid and (left := left_undone(own, before)):
+            return left_beside(left, shares[0]) if shares else left
+        else:
+            break
     return own
-
-
-def _failed_write(
-    writer: Row, effects: Sequence[WriteEffect], partition: str | None, last: Row | None
-) -> tuple[Row, WriteEffect | None] | None:
-    """None if the run's failure does not bear on what was read."""
-    unfinished = [effect for effect in effects if not effect.is_complete and overlap(effect.partition, partition)]
-    if effects and not unfinished:
-        return None
-    effect = effect_after(writer, combined(unfinished) if unfinished else None, last)
-    if effect and last:
-        effect = left_after(effect, runs.effect_of(last))
-    return (writer, effect) if writer.state in FAILED or (effect and effect.is_damaging) else None
 
 
 class EffectLeft(NamedTuple):
@@ -196,7 +206,8 @@ def effects_left(view: View, run: Row) -> list[EffectLeft]:
     for write in sorted(runs.list_writes(view.connection, family), key=attrgetter("at", "run_id")):
         effect = runs.effect_of(write)
         if run.broke_off and effect.outcome == "not_written" and effect.mode != "ddl":
-            last = next(history.writes_before(view.connection, [write.guid], run.began), None)
-            effect = effect_after(run, effect, last) or effect
+            effect = (
+                effect_after(run, effect, history.writes_before(view.connection, [write.guid], run.began)) or effect
+            )
         left.append(EffectLeft(write.guid, effect))
     return left

@@ -185,10 +185,10 @@ def left_undone(failed: WriteEffect | None, before: WriteEffect) -> WriteEffect 
     return failed
 
 
-def left_after(failed: WriteEffect, later: WriteEffect) -> WriteEffect:
+def left_beside(failed: WriteEffect, share: WriteEffect) -> WriteEffect:
     """A table that a failure left empty is only partial once another task has added its own share."""
-    is_refilled = failed.leaves == "empty" and later.at > failed.at and later.is_complete and later.may_bring_rows
-    return replace(failed, leaves="partial") if is_refilled else failed
+    has_rows = failed.leaves == "empty" and share.is_complete and share.may_bring_rows and share.leaves != "cleared"
+    return replace(failed, leaves="partial") if has_rows else failed
 
 
 def combined(effects: Collection[WriteEffect]) -> WriteEffect:

@@ -18,10 +18,14 @@ FILES = {
     "team/sql/make.sql": "CREATE TABLE t AS SELECT 1 AS a",
     "tools/sums.py": "def total(a, b):\n    return a + b\n",
 }
+OF_ANOTHER_DAG = {
+    "other.py": "import tools.dates\nfrom airflow.sdk import DAG\n\ndag = DAG('other')\n",
+    "tools/dates.py": "TODAY = 5\n",
+}
 
 
 def test_the_code_is_recorded_as_a_worker_would_name_it(tmp_path, runchain):
-    for name, text in FILES.items():
+    for name, text in (FILES | OF_ANOTHER_DAG).items():
         (tmp_path / "dags" / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / "dags" / name).write_text(text)
     connection = {"conn_type": "sqlite", "host": f"{tmp_path}/w.db"}

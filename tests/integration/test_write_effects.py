@@ -45,8 +45,8 @@ def failed_read(target=WAREHOUSE, minute=DAY + 10):
     return attempt("reader", "failed", minute, "read", "reports", calls=calls, error=error)
 
 
-def marked_as_success():
-    return attempt("broken", "success", DAY, dag_run="day-1", reporter="airflow", observed_at=at(DAY + 5))
+def marked_as_success(**more):
+    return attempt("broken", "success", DAY, dag_run="day-1", reporter="airflow", observed_at=at(DAY + 5), **more)
 
 
 EMPTYING = {
@@ -108,7 +108,7 @@ def test_a_table_that_one_task_clears_and_the_next_fails_to_fill_is_empty(client
     client.send(ran(DAY - 2, "TRUNCATE t", task="clear", operator=operator, dag_run="day-1"))
     client.send(broken_load(call(DAY, rejected=FILL)), failed_read(), *([marked_as_success()] if is_marked else []))
     chain = client.chain("reader")
-    assert chain["cause"]["summary"] == "dw.public.t is empty: sales.load failed before it filled it again."
+    assert chain["cause"]["summary"] == "dw.public.t is empty: it was cleared, and sales.load did not fill it again."
     assert [root["run_id"] for root in chain["root_causes"]] == ["broken"]
     assert chain["inputs"][0]["flags"][:2] == ["last_write_failed", "empty"]
     assert client.dataset("t")["guid"] in client.chain("broken")["aftermath"]["stale_datasets"]
@@ -133,15 +133,20 @@ def test_one_index_of_a_mapped_task_does_not_make_up_for_another(client):
     assert [run["run_id"] for run in client.get("/runs/broken/repair")["runs"]] == ["reader"]
 
 
+@pytest.mark.parametrize("is_marked", [False, True])
+@pytest.mark.parametrize("share", [{"task": "us"}, {"map_index": 2}], ids=["task", "index"])
 @pytest.mark.parametrize("minute", [DAY - 1, DAY + 2], ids=["before", "after"])
-def test_nor_does_a_task_that_loads_its_own_share_of_the_table(client, minute):
+def test_nor_does_a_task_that_loads_its_own_share_of_the_table(client, minute, share, is_marked):
     good_night(client)
-    client.send(
-        ran(DAY - 3, "TRUNCATE t", task="clear", dag_run="day-1"), ran(minute, FILL, task="us", dag_run="day-1")
-    )
-    client.send(broken_load(call(DAY, rejected=FILL)), failed_read())
+    client.send(ran(DAY - 3, "TRUNCATE t", task="clear", dag_run="day-1"), ran(minute, FILL, dag_run="day-1", **share))
+    own = {"map_index": 1} if "map_index" in share else {}
+    client.send(broken_load(call(DAY, rejected=FILL), **own), failed_read())
+    if is_marked:
+        client.send(marked_as_success(**own))
     assert [root["run_id"] for root in client.chain("reader")["root_causes"]] == ["broken"]
+    assert client.chain("reader")["inputs"][0]["flags"][:2] == ["last_write_failed", "possibly_partial"]
     assert client.dataset("t")["guid"] in client.chain("broken")["aftermath"]["stale_datasets"]
+    assert [run["run_id"] for run in client.get("/runs/broken/repair")["runs"]] == ["reader"]
 
 
 def test_an_emptied_table_that_gets_another_share_is_partial(client):
@@ -203,7 +208,7 @@ def test_a_failure_that_a_fallback_made_good_is_no_cause(client):
     fallback = ran(DAY + 2, FILL, task="fallback", upstream_tasks=("load",))
     client.send(broken_load(autocommitted(DAY, "TRUNCATE t")), fallback, failed_read())
     chain = client.chain("reader")
-    assert (chain["cause"], chain["root_causes"]) == (None, [])
+    assert (chain["cause"], chain["root_causes"], client.get("/runs/broken/repair")["runs"]) == (None, [], [])
 
 
 @pytest.mark.parametrize("is_watched", [True, False])

@@ -28,7 +28,8 @@ KINDS = {
         "{run} did not finish writing {dataset}, so it may be partial.", "{run} 未写完 {dataset}，因此它可能不完整。"
     ),
     "never_refilled": Kind(
-        "{dataset} is empty: {run} failed before it filled it again.", "{dataset} 为空：{run} 在重新写入之前失败了。"
+        "{dataset} is empty: it was cleared, and {run} did not fill it again.",
+        "{dataset} 为空：它被清空后，{run} 没有重新写入。",
     ),
     "no_rows": Kind("The last write to {dataset} brought no rows.", "对 {dataset} 的最近一次写入没有任何数据行。"),
     "stale_input": Kind(
