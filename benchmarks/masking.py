@@ -20,6 +20,7 @@ _REPEATED = (
     "VALUES ('a'),(",
     "[parameters: ",
     "a\\'",
+    "a\\\\\\'b ",
 )
 
 

@@ -18,7 +18,7 @@ class KnownSecrets:
     def __init__(self, notices: list[Notice] | None = None) -> None:
         self._notices = notices
         self._secrets = Secrets()
-        self._read: set[tuple[str, str]] = set()
+        self._read_connections: set[str] = set()
         self.suspect(value for name, value in os.environ.items() if _is_secret_variable(name, value))
 
     def masker(self) -> Masker:
@@ -30,22 +30,24 @@ class KnownSecrets:
     def read_config(self, values: Any) -> None:
         self._add(Secrets(inferred=frozenset(self.masker().secrets_in(values))))
 
-    def read_fetched(self, variables: Mapping[str, Any], connections: Mapping[str, Any]) -> None:
+    def read_variable(self, name: str, value: Any) -> None:
         """Airflow knows fewer names for secrets, and no shapes."""
-        new = {("variable", name): (name, value) for name, value in list(variables.items())}
-        for id, connection in list(connections.items()):
-            new |= {(f"connection {id}", part): (part, getattr(connection, part)) for part in ("host", "extra")}
-        if unread := new.keys() - self._read:
-            masker = self.masker()
-            for key in unread:
-                found = secrets_of(*new[key], masker)
+        self._keep(secrets_of(name, value, self.masker()))
+
+    def read_connections(self, connections: Mapping[str, Any]) -> None:
+        for id in connections.keys() - self._read_connections:
+            for part in ("host", "extra"):
                 # A connection's extras hold names too, under keys such as `token_table`.
-                KnownSecrets._fetched = self._fetched.joined(found if key[0] == "variable" else Secrets(found.known))
-            self._read |= unread
+                self._keep(Secrets(secrets_of(part, getattr(connections[id], part), self.masker()).known))
+            self._read_connections.add(id)
 
     def suspect(self, texts: Iterable[str]) -> None:
         """These are secrets where they stand. Elsewhere, one that is spelled like a name probably is a name."""
         self._add(Secrets(inferred=frozenset(text for text in texts if not is_plain(text))))
+
+    @classmethod
+    def _keep(cls, found: Secrets) -> None:
+        cls._fetched = cls._fetched.joined(found)
 
     def _add(self, found: Secrets) -> None:
         self._secrets = self._secrets.joined(found)

@@ -70,7 +70,8 @@ def _secrets_of(file: str) -> KnownSecrets:
         Masker().recording(in_code, rows=False).python(source)
         secrets.suspect(in_code)
         names = {name for name in _variables_read(ast.parse(source)) if grade_of(name)} if "Variable" in source else ()
-        secrets.read_fetched({name: Variable.get(name, default=None) for name in names}, {})
+        for name in names:
+            secrets.read_variable(name, Variable.get(name, default=None))
     return secrets
 
 

@@ -243,7 +243,10 @@ class Recording:
         self._courier.send(Delivery(FORMAT_VERSION, events=[mask_event(body, self._masker(), keep_other_facets=False)]))
 
     def _masker(self) -> Masker:
-        self._secrets.read_fetched(probes.seen.variables, probes.seen.connections)
+        with suppress(IndexError):  # Another thread may take the last.
+            while probes.seen.unexamined:
+                self._secrets.read_variable(*probes.seen.unexamined.popleft())
+        self._secrets.read_connections(probes.seen.connections)
         return self._secrets.masker()
 
     def _snapshot(self) -> Snapshot:

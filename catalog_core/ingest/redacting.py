@@ -6,37 +6,53 @@ text, and does not come back with their next start.
 """
 
 from collections.abc import Iterable
+from itertools import permutations
+from typing import NamedTuple
 
 import msgspec
 import sqlalchemy as sa
 
 from catalog_core.evidence.deriving import Derived
 from catalog_core.evidence.packing import unpack
+from catalog_core.identity.names import Spelling
 from catalog_core.masking import is_masked_form
 from catalog_core.model.records import RunReport
 from catalog_core.store import contents, evidence
 from catalog_core.store.evidence import Evidence
 
 
+class _Told(NamedTuple):
+    report: RunReport
+    texts: dict[str, bytes]
+    """All content that it names or that is derived from it, by digest."""
+    names: set[Spelling]
+    actions: str | None
+    """The digest of its commands."""
+
+
 def redact(connection: sa.Connection, reported_ids: Iterable[str]) -> None:
     """It does nothing until both reports are stored, so they may come in either order."""
     records = [one for one in evidence.load(connection, reported_ids) if one.format == "record/2"]
-    for later in (one for one in records if b'"redacts":' in one.body):
-        report, masked = _read(connection, later)
-        for earlier in (one for one in records if one.reported_id == later.reported_id and one != later):
-            if (read := _read(connection, earlier))[0].observed_at == report.redacts:
-                clear = read[1]
-                forms = [masked[digest] for digest in sorted(masked.keys() - clear.keys())]
-                for digest in clear.keys() - masked.keys():
-                    fitting = (form for form in forms if is_masked_form(form.decode(), clear[digest].decode()))
-                    if form := max(fitting, key=len, default=None):
-                        contents.overwrite(connection, digest, form)
+    for reported_id in {one.reported_id for one in records if b'"redacts":' in one.body}:
+        told = [_read(connection, one) for one in records if one.reported_id == reported_id]
+        for clear, masked in permutations(told, 2):
+            if masked.report.redacts == clear.report.observed_at:
+                _overwrite(connection, clear, masked)
 
 
-def _read(connection: sa.Connection, one: Evidence) -> tuple[RunReport, dict[str, bytes]]:
-    """The report, and all content that it names or that is derived from it."""
+def _overwrite(connection: sa.Connection, clear: _Told, masked: _Told) -> None:
+    forms = [masked.texts[digest] for digest in sorted(masked.texts.keys() - clear.texts.keys())]
+    # A password that is also a database's name is stored anyway, and other runs' lineage rests on the same command.
+    kept = {clear.actions} if clear.names - masked.names else set()
+    for digest in clear.texts.keys() - masked.texts.keys() - kept:
+        fitting = (form for form in forms if is_masked_form(form.decode(), clear.texts[digest].decode()))
+        if form := max(fitting, key=len, default=None):
+            contents.overwrite(connection, digest, form)
+
+
+def _read(connection: sa.Connection, one: Evidence) -> _Told:
     named = contents.load_named(connection, [one.body])
     report = msgspec.json.decode(unpack(one.body, one.format, named.__getitem__), type=RunReport)
     derived = Derived()
     derived.add(report, one.environment)
-    return report, named | derived.contents
+    return _Told(report, named | derived.contents, set(derived.spellings), msgspec.json.decode(one.body).get("actions"))

@@ -48,6 +48,9 @@ def values_after(text: str, name: Name) -> Iterator[Suspect]:
     elif sign == ":":
         yield from find(r":\ {1,8}[|>][+-]?\r?\n((\ {1,64})[^\n]{1,4096}(?:\n\2[^\n]{1,4096}){0,200})")
         yield from find(*_after_colon(text, name))
+        if indent := follows(r"(?:\A|\n)(\ *)", text, name.start):  # YAML's value may stand on the next line.
+            below = rf""":\ {{0,8}}\r?\n{indent[1]}\ {{1,8}}(?![-#])([^\s:"']{{1,4096}})(?=\r?\n|\Z)"""
+            yield from find(below, grade=min(name.grade, Grade.LIKELY))
     elif sign == ">" and text[name.start - 1 : name.start] == "<":
         yield from find(r">\s{0,32}([^<]{1,4096})</")
     elif sign in (" ", "\t"):

@@ -81,12 +81,14 @@ _DESCRIPTIONS = _set(
     " pattern policy prefix prompt provider query ref regex region scheme scope size sql stdin suffix table time ttl"
     " type uri url user username var variable version"
 )
+_PLACES = _set("account bucket catalog container database dataset dbname host hostname project schema server warehouse")
 _QUESTIONS = _set("ask has is max min no num prompt require skip use with without")
 _WORD = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+")
 
 _PLAIN_WORD = re.compile(r"[A-Z]?[a-z]+(?:[A-Z][a-z]{2,})*|[A-Z]+|[A-Za-z]?\d+|\d+T\d+Z?|")
 _SEPARATORS = re.compile(r"""[\s_./:,="'-]""")
 _PATH = re.compile(r"(?:[~.]{0,2}/[a-z_.][\w.-]*/[a-z\d_./-]*|[\w./:=~+*-]*[\w*]\.[a-z]{2,7})")
+_FILES = (".json", ".pem", ".key", ".txt", ".csv", ".yaml", ".yml", ".keytab")
 _NO_VALUES = _set("*** true false yes no none null nil ~ str string int bool bytes any required optional [redacted]")
 # A password may begin with any of these signs, so only a whole reference counts: `${pw}`, `$DB_PW`, `%s`, `<password>`.
 NOT_A_REFERENCE = (
@@ -123,14 +125,14 @@ def grade_of(name: str) -> Grade:
 
 def describes(name: str) -> bool:
     """Whether a name such as `sheet_id` says that its value names something."""
-    return any(word in _DESCRIPTIONS for word in _words(name)[-1:])
+    return any(word in _DESCRIPTIONS or word in _PLACES for word in _words(name)[-1:])
 
 
 def is_secret(value: str, grade: Grade) -> bool:
     """Whether a value is a secret, given the grade of its name."""
     if not grade or not value.strip() or value.lower() in _NO_VALUES or not _NO_REFERENCE.match(value):
         return False
-    if is_path(value):
+    if is_path(value) and (grade < Grade.CERTAIN or "://" in value or value[0] in "/~." or value.endswith(_FILES)):
         return False
     if grade == Grade.LIKELY:
         could_be_name = is_plain(value) and ("/" in value or value.count("-") < 2 or not re.search("[a-z]", value))
@@ -147,7 +149,7 @@ def is_path(value: str) -> bool:
     """A file's name needs its folder or a suffix that is known, or it could be `hunter.two`."""
     if len(value) > 500 or not _PATH.fullmatch(value):
         return False
-    return "/" in value or value.endswith((".json", ".pem", ".key", ".txt", ".csv", ".yaml", ".yml", ".keytab"))
+    return "/" in value or value.endswith(_FILES)
 
 
 def looks_generated(value: str, length: int = 10) -> bool:

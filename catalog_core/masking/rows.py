@@ -17,7 +17,7 @@ RULES = (
     # PostgreSQL. A value may hold a line break.
     rule(
         ("failing row contains (",),
-        r"(?<!the )failing row contains \(([\s\S]{1,4096}?(?=\)\.(?!\w))|[^\n]+)",
+        r"(?<!the )failing row contains \(([\s\S]{1,4096}?(?=\)\.(?!\w)(?![^()]{0,500}\)\.))|[^\n]+)",
         "literal",
     ),
     rule(("行包含",), r"行包含 ?\(([^\n]+(?=\))|[^\n]+)", "literal"),

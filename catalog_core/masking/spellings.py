@@ -1,7 +1,9 @@
 """Every way in which a known secret may be written: in a URL or HTML, or escaped by `repr`, JSON, SQL or a shell.
 
-Escapes nest, as when an error prints the `repr` of a command that quotes the secret. So the spellings are a pattern,
-with a choice for each character.
+Escapes nest, as when an error prints the `repr` of a command that quotes the secret. So the spellings are a pattern.
+Its letters and digits stand as they are, and the signs between them may be any run of those signs and their escapes.
+Only the outermost signs are matched one by one, so that the quotes around a secret stay. To match all in that way
+would take exponential time, since neighbours compete for the same backslashes.
 """
 
 import html
@@ -9,25 +11,24 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-_RUNS = re.compile(r"([A-Za-z0-9]+)|(\\+)|(.)", re.DOTALL)
+_EXACT_SIGNS = 2
+_MAX_GROWTH = 96
+"""How many characters a sign can become."""
+
+_SIGN = "[^A-Za-z0-9]"
+_EDGES = re.compile(f"({_SIGN}{{0,{_EXACT_SIGNS}}})(.*?)({_SIGN}{{0,{_EXACT_SIGNS}}})\\Z", re.DOTALL)
+_RUNS = re.compile(f"([A-Za-z0-9]+)|({_SIGN}+)")
 _ESCAPES = r"\\{0,15}"
 _QUOTE = rf"{_ESCAPES}'"
-_OWN_FORMS = {
-    # A shell ends its string for a quote, and SQL doubles it.
-    "'": [
-        rf'{_QUOTE}{_ESCAPES}"{_QUOTE}{_ESCAPES}"{_QUOTE}',
-        rf"{_QUOTE}\\{_QUOTE}{_QUOTE}",
-        "''",
-        rf"(?:\\{_QUOTE}){{2}}",
-    ],
-    " ": [r"\+"],
-    **{control: [rf"\\{_ESCAPES}{letter}"] for control, letter in zip("\n\r\t\b\f", "nrtbf", strict=True)},
-}
-_DOUBLED = {
-    '"': [f'(?:{_ESCAPES}"){{2}}'],
-    "'": ["''''", "&#39;", "&apos;"],
-    **{sign: [re.escape(sign * 2)] for sign in "%{}$`"},
-}
+# A shell ends its string for a quote, and SQL doubles it.
+_QUOTED_QUOTES = (
+    rf'{_QUOTE}{_ESCAPES}"{_QUOTE}{_ESCAPES}"{_QUOTE}',
+    rf"{_QUOTE}\\{_QUOTE}{_QUOTE}",
+    "''",
+    rf"(?:\\{_QUOTE}){{2}}",
+)
+_DOUBLED = {'"': f'(?:{_ESCAPES}"){{2}}', "'": "'{4}", **{sign: re.escape(sign * 2) for sign in "%{}$`"}}
+_LETTERS = dict(zip("\n\r\t\b\f", "nrtbf", strict=True))
 
 
 def places_of(secret: str, text: str) -> Iterator[tuple[int, int]]:
@@ -38,10 +39,9 @@ def places_of(secret: str, text: str) -> Iterator[tuple[int, int]]:
 
 def spellings_of(secret: str) -> str:
     """A regular expression."""
-    return "".join(
-        plain or (_backslashes(len(backslashes)) if backslashes else _character(other))
-        for plain, backslashes, other in _RUNS.findall(secret)
-    )
+    head, middle, tail = next(_EDGES.finditer(secret)).groups()
+    runs = (plain or _run_of(signs) for plain, signs in _RUNS.findall(middle))
+    return "".join([*map(_exactly, head), *runs, *map(_exactly, tail)])
 
 
 @lru_cache(maxsize=4_096)
@@ -54,19 +54,34 @@ def _compiled(secret: str) -> re.Pattern[str]:
     return re.compile(spellings_of(secret))
 
 
-def _backslashes(count: int) -> str:
-    return rf"(?:\\|%(?:25)?5[Cc]){{{count},{16 * count}}}"
+def _run_of(signs: str) -> str:
+    own = sorted({*signs, "\\", *('"' if "'" in signs else "")})
+    codes = (code for sign in own for code in _codes(sign, r"(?<=\\)"))
+    return f"(?:[{re.escape(''.join(own))}]|{'|'.join(codes)}){{{len(signs)},{_MAX_GROWTH * len(signs)}}}"
 
 
-def _character(character: str) -> str:
-    utf8, utf16 = (character.encode(encoding, "replace") for encoding in ("utf-8", "utf-16-be"))
-    coded = [
+def _exactly(sign: str) -> str:
+    if sign == "\\":
+        return r"(?:\\|%(?:25)?5[Cc]){1,16}"
+    forms = [*(_QUOTED_QUOTES if sign == "'" else ()), *_codes(sign, r"\\{1,16}"), _ESCAPES + re.escape(sign)]
+    return f"(?:{'|'.join(filter(None, [*forms, _DOUBLED.get(sign)]))})"
+
+
+def _codes(sign: str, backslash: str) -> Iterator[str]:
+    """The ways to write a sign without itself. `backslash` is the pattern for what begins an escape."""
+    utf8, utf16 = (sign.encode(encoding, "replace") for encoding in ("utf-8", "utf-16-be"))
+    again = r"\\{1,16}"
+    coded = {
         "".join(f"%(?:25)?{byte:02x}" for byte in utf8),
-        "".join(rf"\\{_ESCAPES}u{unit}" for unit in utf16.hex(" ", 2).split()),
-        "".join(rf"\\{_ESCAPES}x{byte:02x}" for byte in utf8),
-    ]
-    if not character.isascii():
-        coded.append(rf"\\{_ESCAPES}[xu]0{{0,3}}{ord(character):x}")
-    forms = [*_OWN_FORMS.get(character, ()), *([html.escape(character)] if character in "&<>\"'" else ())]
-    forms += [f"(?i:{'|'.join(coded)})", _ESCAPES + re.escape(character), *_DOUBLED.get(character, ())]
-    return f"(?:{'|'.join(forms)})"
+        backslash + again.join(f"u{unit}" for unit in utf16.hex(" ", 2).split()),
+        backslash + again.join(f"x{byte:02x}" for byte in utf8),
+    }
+    if 0x7F < ord(sign) <= 0xFF or ord(sign) > 0xFFFF:
+        coded.add(f"{backslash}[xu]0{{0,3}}{ord(sign):x}")
+    yield f"(?i:{'|'.join(sorted(coded))})"
+    if sign in _LETTERS:
+        yield backslash + _LETTERS[sign]
+    elif sign in "&<>\"'":
+        yield html.escape(sign) + ("|&#39;|&apos;" if sign == "'" else "")
+    elif sign == " ":
+        yield r"\+"

@@ -100,7 +100,7 @@ class _Reading:
         if "'" in secret or sql[start - 1 : start] == sql[end : end + 1] == "'":
             return True
         if secret.isdigit():
-            return not re.match(r"\w", sql[start - 1 : start])
+            return not re.search(r"\w", sql[start - 1 : start] + sql[end : end + 1])
         if kind == "known" and not _NAME.fullmatch(secret):
             return True
         if _QUALIFIES.match(sql, end) or _follows(_BEFORE_TABLE, sql, start):

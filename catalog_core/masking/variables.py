@@ -38,7 +38,9 @@ def fingerprint(key: str, hidden: list[str]) -> str:
 def secrets_of(name: str, value: Any, masker: Masker) -> Secrets:
     """What is secret in a Variable, by its name or its value, and so is to be masked wherever it is copied."""
     masker, parsed, hidden = masker.without_secrets(), _parsed(value), list[str]()
-    inferred = set(masker.secrets_in(parsed, name))
+    # What is kept beside a password, such as its host, is no secret.
+    names = {text for key, text in _leaves(parsed, name) if describes(key) and not looks_generated(text, 24)}
+    inferred = set(masker.secrets_in(parsed, name)) - names
     for key, text in _leaves(parsed, name):
         if is_secret(text, grade_of(key)):
             # An error gives the path of a webhook apart from its host.

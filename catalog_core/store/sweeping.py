@@ -9,6 +9,7 @@ from uuid import UUID, uuid4
 
 import sqlalchemy as sa
 
+from catalog_core.content import digest_of
 from catalog_core.store.bulk import execute_in, select_in, upsert
 from catalog_core.store.contents import digests_in, load_named
 from catalog_core.store.scanning import bytes_of, pages
@@ -62,8 +63,12 @@ def settle(connection: sa.Connection, marks: Mapping[str, UUID], used: Collectio
 
 
 def remove_all_unused(connection: sa.Connection) -> int:
-    """Count what is removed. The caller holds the write lock."""
+    """Count what is removed. The caller holds the write lock.
+
+    What was overwritten stays, since it keeps the clear text from being stored under its digest again.
+    """
     mark = uuid4()
     for page in pages(connection, contents):
-        upsert(connection, loose_contents, [{"digest": row.digest, "mark": mark} for row in page])
+        intact = (row.digest for row in page if row.digest == digest_of(row.body))
+        upsert(connection, loose_contents, [{"digest": digest, "mark": mark} for digest in intact])
     return settle(connection, *find_in_use(connection))

@@ -20,7 +20,7 @@ def test_no_secret_is_spooled_or_stored(tmp_path, runchain):
     ids = {run["job"]["task_id"]: run["run_id"] for run in runchain.get("/runs", dag_id="leaky")["runs"]}
     runs = {task: runchain.get(f"/runs/{id}") for task, id in ids.items()}
     assert runs["fails"]["config"]["variables"] == {
-        **dict.fromkeys(["unlisted", "table", "alerts", "site"], "***"),
+        **dict.fromkeys(["unlisted", "table", "alerts", "site", "db_pass"], "***"),
         "region": "east",
     }
     assert runs["fails"]["error"].startswith("ValueError: no table payments\n***\n***\n")

@@ -150,9 +150,9 @@ def start(day, task="rates"):
     return attempt(f"{task}-{day}", "running", day * DAY, task, dag_run=f"day-{day}", **told)
 
 
-def redaction(report):
+def redaction(report, secret=SECRET):
     later = report.observed_at + timedelta(microseconds=1)
-    return replace(masked_report(report, Masker([SECRET])), observed_at=later, redacts=report.observed_at)
+    return replace(masked_report(report, Masker([secret])), observed_at=later, redacts=report.observed_at)
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -168,6 +168,23 @@ def test_a_secret_that_is_fetched_late_is_masked_in_the_start_and_stays_so(clien
     assert changes(client, "rates-1") == []
     rebuild(client.catalog.database, lambda *_: None)
     assert (leaks_in(client), changes(client, "rates-1")) == ([], [])
+
+
+def test_a_rescan_does_not_let_a_late_secret_back_in(client):
+    client.send(start(0), night(5, "success", config={"variables": {"a": Setting(UNLISTED)}}))
+    client.send(redaction(start(0)))
+    rescan(client.catalog.database, "tester", ())
+    client.send(start(1))
+    assert leaks_in(client) == []
+
+
+def test_a_late_password_that_is_a_name_too_costs_other_runs_no_lineage(client):
+    actions = (Command('psql -h db -d postgres -c "INSERT INTO b SELECT x FROM a"'),)
+    started = night(1, "running", actions=actions)
+    client.send(night(0, "success", "other", actions=actions), started)
+    client.send(redaction(started, "postgres"))
+    rebuild(client.catalog.database, lambda *_: None)
+    assert [write["name"] for write in client.get("/runs/night-1")["writes"]] == ["b"]
 
 
 @pytest.mark.parametrize(("modified", "changed"), [(0, []), (5, [("dag.py", False)])])

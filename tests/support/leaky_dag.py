@@ -46,12 +46,14 @@ with DAG("leaky", params={{"note": LATER, "snowflake_pwd": "{MARK}Param"}}):
     @task
     def fails():
         given = json.loads(pathlib.Path(os.environ["FORMS"]).read_text())
-        BaseHook.get_connection("awkward")
+        BaseHook.get_connection("awkward"), Variable.get("db_pass")
         for statement in given["sql"]:
             with suppress(Exception):
                 BaseHook.get_hook("w").run(statement)
         Variable.get("unlisted"), Variable.get("region"), Variable.get("table")
         copied = [Variable.get("alerts").rpartition("/")[2], Variable.get("site", deserialize_json=True)["sftp_key"]]
+        os.environ["AIRFLOW_VAR_DB_PASS"] = given["rotated"]
+        copied.append(Variable.get("db_pass"))
         raise ValueError("\\n".join(["no table payments", *copied, *given["text"]]))
 
     late() >> shell >> copy >> fails()
@@ -65,6 +67,7 @@ def spool_of_leaky_dag(home, **variables):
     body = textwrap.indent("\n".join(leaks.filled(leaks.PYTHON)), "    ")
     (home / "dags" / "forms.py").write_text(f"def never_called():\n{body}\n")
     forms = {
+        "rotated": f"{MARK}Rotated",
         "sql": leaks.filled([*leaks.SQL, *leaks.ROWS_IN_SQL]),
         "text": [*leaks.spellings(), *leaks.filled([*leaks.TEXT, *leaks.ROWS_IN_ERRORS])],
     }

@@ -1,9 +1,12 @@
 """Each kind of form loses its secret, and what only resembles one is kept."""
 
+import json
+
 import pytest
 
 from catalog_core import sql
 from catalog_core.masking import Masker
+from catalog_core.masking.variables import secrets_of
 from tests.support import leaks
 from tests.support.leaks import MARK, SECRET
 
@@ -122,3 +125,33 @@ def test_a_name_or_a_value_makes_a_setting_secret():
     assert MARK not in str(Masker().value(secret))
     assert list(Masker().secrets_in(secret)) == [SECRET] * len(secret)
     assert Masker().value(plain) == plain
+
+
+@pytest.mark.parametrize(
+    "secret", [json.dumps({"a": json.dumps({f"k{n}": "v" for n in range(40)})}), "a" + "$" * 60 + "b"]
+)
+def test_a_secret_of_many_signs_is_found_whole_and_not_in_part(secret):
+    """With a choice of spelling for each sign, looking at the part would never end."""
+    assert Masker([secret]).text(repr([repr(secret)])).count("***") == 1
+    assert "***" not in Masker([secret]).text(repr(secret)[:-5])
+
+
+def test_what_a_variable_keeps_beside_a_password_is_no_secret():
+    value = {
+        "host": "dwhost",
+        "database": "analytics",
+        "bucket": "acme-lake",
+        "password": "abc/def.ghi",
+        "pin": "open-up",
+    }
+    assert set().union(*secrets_of("warehouse_credentials", value, Masker())) == {"abc/def.ghi", "open-up"}
+    assert not any(secrets_of("token_table", "erc20_transfers", Masker()))
+
+
+def test_a_number_that_begins_with_a_secret_is_kept():
+    assert Masker(["12345"]).sql("SELECT 12345, 123456") == "SELECT ***, 123456"
+
+
+@pytest.mark.parametrize("form", ["db:\n  password:\n    <>\n", "Failing row contains (1, see (a).\n<>, 2)."])
+def test_a_value_on_the_next_line_is_masked(form):
+    assert MARK not in Masker().text(form.replace("<>", SECRET))

@@ -75,10 +75,14 @@ class VariableProbe(Probe):
 
     def _fetch(self, key: str, *_args: Any, **_kwargs: Any) -> Finish:
         def finish(value: Any, _error: BaseException | None) -> None:
-            variables = self.seen.variables
-            if key != config.TOKEN_VARIABLE and key not in variables and len(variables) < MAX_VARIABLES:
-                variables[key] = as_json(value)  # A copy, since the task may change what it was given.
-                if self.seen.on_fetch:
-                    self.seen.on_fetch()
+            # A copy, since the task may change what it was given.
+            variables, copy = self.seen.variables, as_json(value)
+            if key == config.TOKEN_VARIABLE or (key in variables and variables[key] == copy):
+                return
+            if len(variables) < MAX_VARIABLES:
+                variables.setdefault(key, copy)
+            self.seen.unexamined.append((key, copy))
+            if self.seen.on_fetch:
+                self.seen.on_fetch()
 
         return finish

@@ -23,11 +23,13 @@ class Seen:
     connections: dict[str, Any] = field(default_factory=dict)
     variables: dict[str, Any] = field(default_factory=dict)
     """Each as it was first read, and None if it was missing."""
+    unexamined: deque[tuple[str, Any]] = field(default_factory=deque)
+    """Each new value of a Variable, with its name, until it has been searched for secrets."""
     notices: list[Notice] = field(default_factory=list)
     """Of the probes that could not be installed."""
     on_event: Callable[[Any], None] | None = None
     on_fetch: Callable[[], None] | None = None
-    """Told when a connection or a Variable has been fetched for the first time."""
+    """Told when a connection or a Variable's value has been fetched for the first time."""
 
 
 class Probe(ABC):
