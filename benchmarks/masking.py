@@ -16,6 +16,8 @@ _REPEATED = (
     "'password',",
     '"mysql","-',
     "s3(",
+    "'pwd=%s'%(",
+    "def f(pwd):f(",
     "://a:",
     "VALUES ('a'),(",
     "[parameters: ",

@@ -1,6 +1,8 @@
 """The secrets that a process has met so far, which are masked wherever they are copied."""
 
+import inspect
 import os
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -9,6 +11,8 @@ from catalog_core.masking import Masker
 from catalog_core.masking.names import Grade, grade_of, is_plain, is_secret
 from catalog_core.masking.variables import Secrets, secrets_of
 from catalog_core.model.notices import Notice
+
+_PASSWORD = re.compile("passw|pwd|secret|identified", re.IGNORECASE)
 
 
 class KnownSecrets:
@@ -29,6 +33,16 @@ class KnownSecrets:
 
     def read_config(self, values: Any) -> None:
         self._add(Secrets(inferred=frozenset(self.masker().secrets_in(values))))
+
+    def read_arguments(self, task: Any, fields: Mapping[str, Any]) -> None:
+        """Those that are given by their place: to a task's function, or to SQL that sets or tests a password."""
+        if isinstance(fields.get("op_args"), list) and (function := getattr(task, "python_callable", None)):
+            code = getattr(inspect.unwrap(function), "__code__", None)
+            self.read_config(
+                dict(zip(code.co_varnames[: code.co_argcount] if code else (), fields["op_args"], strict=False))
+            )
+        if isinstance(fields.get("parameters"), list) and _PASSWORD.search(str(fields.get("sql"))):
+            self.suspect(one for one in fields["parameters"] if isinstance(one, str))
 
     def read_variable(self, name: str, value: Any) -> None:
         """Airflow knows fewer names for secrets, and no shapes."""

@@ -131,6 +131,7 @@ class Recording:
             with noted("missed_config", self._notices):
                 values = read_config(ti)
                 self._secrets.read_config(values)
+                self._secrets.read_arguments(ti.task, values["fields"])
                 self._texts["task"] = str(list(values["fields"].values()))
         # Code comes first, since the rest may hold copies of the secrets that are written in it.
         with noted("missed_code", self._notices):

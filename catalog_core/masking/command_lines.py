@@ -23,9 +23,9 @@ _SPACE = r"(?:[ \t]|\\\n){1,32}"
 _READS_A_PASSWORD = r"(?:[\w/.-]{0,64}/)?(?:kinit\b|sudo\ (?-i:-S)\b|[^\n|;&]{1,256}\ --pass(?:word-stdin|phrase-fd))"
 
 _PASSWORD_OPTIONS: dict[tuple[str, ...], str] = {
-    ("mysql", "mariadb"): "-p",  # After a space comes the database.
+    ("mysql", "mariadb", "7z", "unrar"): "-p",  # After a space comes the database.
     ("beeline", "sshpass", "mongo", "docker login", "az login", "podman login", "twine", "cqlsh"): r"-p\ {0,8}",
-    ("sqlcmd", "bcp", "mosquitto", "zip"): r"-P\ {0,8}",
+    ("sqlcmd", "bcp", "mosquitto", "zip", "unzip"): r"-P\ {0,8}",
     ("redis-cli",): r"-a\ {1,8}",
     ("ldapsearch", "ldapmodify", "vsql"): r"-w\ {1,8}",
     ("kinit",): r"<<<\ {0,8}",

@@ -8,6 +8,7 @@ from typing import Any
 
 from catalog_core.masking.limits import MAX_DEPTH, MAX_SQL_LENGTH, MAX_TEXT_LENGTH, cut_mark, storable
 from catalog_core.masking.names import Grade, grade_of, is_secret
+from catalog_core.masking.python_arguments import secret_arguments
 from catalog_core.masking.python_text import secrets_in_python
 from catalog_core.masking.rows import bulk_rows
 from catalog_core.masking.search import search_sql, search_text, secrets_in_arguments
@@ -87,7 +88,8 @@ class Masker:
     def python(self, source: str) -> str:
         """Mask literals and comments."""
         suspects, searched = search_text(source, self._secrets, MAX_SQL_LENGTH)
-        return self._masked(source, secrets_in_python(source, suspects) if suspects else (), searched, "code")
+        secrets = [*(secrets_in_python(source, suspects) if suspects else ()), *secret_arguments(source[:searched])]
+        return self._masked(source, secrets, searched, "code")
 
     def value(self, value: Any, key: str = "", depth: int = 0) -> Any:
         """Mask a JSON value, which stands under `key`."""

@@ -19,6 +19,8 @@ _BARE = NOT_A_REFERENCE + (
 )
 _SCHEME = r"(?:(?:basic|bearer|token|digest|negotiate|ntlm|api-?key|key|oauth|ssws|bot|splunk|\w+key|aws4[\w-]+)\ +)"
 _CODE = r"""[A-Za-z_][\w.]*[(\[][)"']|[a-z]+(?:[_.][a-z]+)+[(\[]|Optional\[|[a-z_]+\.(?:password|token)\b"""
+_COLUMN = r"=[a-z_]\w{0,64}\.[a-z_]{1,64}\b"
+_JOINS_ON = r"\b(?:on|and|or|where|set)\s+\(?"
 _STARTS_LINE = r"(?:\A|\n|\\n)[ \t]*(?:-\ +|export\ +)?"
 _NAME_OF_ENTRY = r"""\b(?:name|key)\\?["']?\s?[:=>]\s?\\?["']?"""
 
@@ -38,7 +40,11 @@ def values_after(text: str, name: Name) -> Iterator[Suspect]:
 
     yield from find(rf"{_END_OF_NAME}\s{{0,32}}(?:=>?|:=?)\s{{0,32}}{_QUOTED}")
     sign = text[name.end : name.end + 1]
-    if sign == "=":
+    if sign == "=" and text[name.start - 1 : name.start] == "/" and not name.text.lower().endswith("password"):
+        yield from find(r"""=([^\s/"'&;]{1,4096})""", grade=min(name.grade, Grade.LIKELY))  # A partition's folder.
+    elif sign == "=" and compiled(_COLUMN).match(text, name.end) and follows(_JOINS_ON, text, name.start):
+        return
+    elif sign == "=":
         yield from find(f"={_SCHEME}?{_BARE}" if "auth" in name.text.lower() else f"={_BARE}")
         yield from _in_braces(text, name)
     elif sign == "%":

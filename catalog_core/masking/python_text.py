@@ -7,10 +7,10 @@ from itertools import takewhile
 
 from catalog_core.masking.expressions import Item, Token, items_at, keyword_of
 from catalog_core.masking.names import Grade, is_secret
-from catalog_core.masking.suspects import Name, Rule, Span, Suspect, compiled, follows
+from catalog_core.masking.suspects import Name, Rule, Span, Suspect, compiled, follows, rule
 
 # The standard tokenizer is far slower, and refuses a file that does not compile.
-_TEXT = re.compile(
+STRINGS_AND_COMMENTS = re.compile(
     r"""\#[^\r\n]*
       | '{3}(?:[^'\\]+|\\.|'(?!''))*(?:'{3})? | "{3}(?:[^"\\]+|\\.|"(?!""))*(?:"{3})?
       | '(?:[^'\\\n]+|\\.)*'? | "(?:[^"\\\n]+|\\.)*"?""",
@@ -30,6 +30,7 @@ _DEFAULTS = ("default", "default_var", "fallback", "value", "val")
 # Which argument is the password.
 _LOGINS = {"login": 1, "auth": 1, "authenticate": 1, "plaincredentials": 1, "ftp": 2, "ftp_tls": 2, "fernet": 0}
 _LOGINS |= {"simple_bind_s": 1, "clientsecretcredential": 2, "azurekeycredential": 0, "s3connection": 1}
+_LOGINS |= {"github": 0, "oauthhandler": 1}
 
 
 def literals_after(text: str, name: Name) -> Iterator[Span]:
@@ -160,12 +161,23 @@ def _login(text: str, at: int) -> Iterator[Span]:
             yield from _value(items[place], Name("password", at, opening, Grade.CERTAIN))
 
 
-RULES = (Rule(tuple(f"{function}(" for function in (*_LOGINS, "connect")), _login, "literal"),)
+def _signing_key(text: str, at: int) -> Iterator[Span]:
+    opening = text.index("(", at)
+    items, place = items_at(text, opening + 1, in_brackets=True), int(text[at : at + 3].lower() == "jwt")
+    if place < len(items) and not keyword_of(items[place]):
+        yield from _value(items[place], Name("secret", at, opening, Grade.CERTAIN))
+
+
+RULES = (
+    Rule(tuple(f"{function}(" for function in (*_LOGINS, "connect")), _login, "literal"),
+    Rule(("jwt.encode(", "jwt.decode(", "hmac.new(", "hmac.digest("), _signing_key, "literal"),
+    rule(("b64encode(",), r"""b64encode\(b?["'][\w.@-]{1,64}:([^\s"'{%]{1,256})["']""", "literal"),  # A login
+)
 
 
 def secrets_in_python(source: str, suspects: Sequence[Suspect]) -> Iterator[Span]:
     """Those of the suspects that stand in literals and comments."""
-    texts = [(-1, -1), *(match.span() for match in _TEXT.finditer(source))]
+    texts = [(-1, -1), *(match.span() for match in STRINGS_AND_COMMENTS.finditer(source))]
 
     def text_at(at: int) -> Span | None:
         span = texts[bisect_right(texts, (at, len(source))) - 1]

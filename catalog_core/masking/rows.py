@@ -36,6 +36,10 @@ RULES = (
     rule((" columns, got ",), rf" columns, got \d{{1,9}}: {_LINE}", "literal"),  # Arrow
     rule(("raw_line", "raw line", "rejected_record"), rf"""[\w ]{{8,15}}["']?\ {{0,32}}[:=|]\ {_LINE}""", "literal"),
     rule(('"record":[',), r'"record":\[([^\n]+(?=\])|[^\n]+)', "literal"),  # DataX
+    rule(("input_value=",), r"input_value=([{\[][^\n]*?)(?=, input_type=|\n|\Z)", "literal"),  # Pydantic
+    rule(
+        ("'data': {",), r"'data': \{([^\n]+(?=\})|[^\n]+)", "literal", before=r"\}, |'status': \d{3}, "
+    ),  # Elasticsearch
     rule(("parsed text: ",), r'parsed text: "([^\n]+)"', "literal"),  # ClickHouse
 )
 
@@ -55,6 +59,7 @@ _IN_ROW = (
     r"""|\\?"((?:[^"\\\n]|\\[^"])*)\\?"|\$\$(.*?)(?:\$\$|\Z)|(?<![\w$:@{])(\d[\w.]*)|([()])"""
     r"|--[^\n]*|\{[{%].{0,500}?[%}]\}|(?:::\s?|\bas\s)[a-z ]{1,24}\([\d, ]{1,9}\)"
 )
+_OF_INSERT_ALL = r"(?:\binsert\s+all|\))\s+into\s+[^\s(]+\s*(?:\([^()]*\)\s*)?"
 _PLAIN_ROW = re.compile(r"\s*,\s*\((?:[^()'\"\\{$]|'[^'\\]*')*\)")
 
 
@@ -84,6 +89,8 @@ def bulk_rows(text: str, *, shorten: bool) -> Rows:
         if (count > FEW_ROWS and not is_laid_out) or (count > 1 and _is_written(text, opening.start())):
             found.literals.extend(rows.literals)
             found.surplus.extend(rows.surplus)
+        elif count == 1 and follows(_OF_INSERT_ALL, text, opening.start(), 400):
+            found.literals.extend(rows.literals)
         elif count == 1 and (insert := follows(r"\b(?:insert|replace)\s[^;]*", text, opening.start(), 400)):
             singles[insert[0]].append(rows.literals)
     # A dump has a statement for each row.

@@ -88,6 +88,11 @@ RULES = (
         before="https?",
         only=looks_generated,
     ),
+    # A line of `.pgpass`.
+    rule(
+        (":5432:", ":5439:", ":6432:", ":*:"),
+        r""":(?:\d{4}|\*):[\w*-]{1,64}:[\w*.@-]{1,64}:(?![{$%])([^\s"']{1,256})""",
+    ),
     _around("@tcp(", r"(?<![\w.-])[\w.-]{1,64}:(?![{$])([^\s\"']{1,128})@tcp\(", 200),  # Go's address of MySQL
     rule(("oracle:",), r"""oracle:\w{1,8}:[^\s/@"']{1,256}/(?![{$])([^\s'@]{1,512})@"""),
     rule(_WEBHOOKS, rf"(?:{'|'.join(map(re.escape, _WEBHOOKS))}){_IN_URL}"),
@@ -96,7 +101,7 @@ RULES = (
     rule(("hooks/",), rf"hooks/{_IN_URL}", before=r"/|/web", only=lambda path: looks_generated(path, 20)),
     rule(("/bot",), r"/bot(\d{5,16}(?::|%3A)[\w-]{16,64})"),
     rule(
-        tuple(f"{sign}{name}=" for sign in "?&" for name in ("key", "code")),
+        tuple(f"{sign}{name}=" for sign in "?&" for name in ("key", "code", "appid")),
         rf"""[?&]\w+={NOT_A_REFERENCE}(?![${{])([^\s"'&#<>)\\]{{1,1024}})""",
         only=_grants_access,
     ),

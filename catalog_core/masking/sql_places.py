@@ -76,6 +76,7 @@ _CALLS: dict[str, _Choice] = {
     **dict.fromkeys(["azureblobstorage", "sp_addlinkedsrvlogin"], _at(4)),
     "redis": lambda items, _: items[2:3] if len(items) < 5 and items[1:] and items[1][0].kind == "word" else items[4:5],
     "create_credential": _at(2),
+    "create_aws_credentials": _at(1, 2),
     "set_config": lambda items, _: items[1:2] if items and grade_of(items[0][0].text) == Grade.CERTAIN else (),
     "sp_password": _at(0, 1),
     "openrowset": _after_semicolons,
@@ -102,6 +103,16 @@ def _in_call(text: str, at: int) -> Iterator[Span]:
     for item in (*by_name, *choose(by_place, text[max(0, at - 200) : at].lower())):
         secrets = (s for s in strings_in(item) if is_secret(s.text, Grade.CERTAIN) and not _MODE.fullmatch(s.text))
         yield from ((string.start, string.end) for string in secrets)
+
+
+def _in_secret_column(text: str, at: int) -> Iterator[Span]:
+    """In `INSERT INTO users (name, password) VALUES (…)`."""
+    row = compiled(r"values\s{0,32}\(").match(text, at)
+    if row and (columns := follows(r"\(([^()]*)\)\s*", text, at, 1_000)):
+        grades = [grade_of(column.strip(' \n"`[]')) for column in columns[1].split(",")]
+        items = items_at(text, row.end(), in_brackets=True) if Grade.CERTAIN in grades else ()
+        strings = (item[0] for item, grade in zip(items, grades, strict=False) if item and grade == Grade.CERTAIN)
+        yield from ((s.start, s.end) for s in strings if s.kind == "string" and is_secret(s.text, Grade.CERTAIN))
 
 
 def values_in_sql(sql: str, name: Name) -> Iterator[Suspect]:
@@ -149,6 +160,12 @@ RULES = (
     rule(("identified",), rf"{_IDENTIFIED_BY}{_BARE_PASSWORD}", before=r"\b(?:user|role|to)\s+\S+\s+"),
     rule(("identified",), rf"{_IDENTIFIED_BY}{_BARE_PASSWORD}", only=lambda word: not is_plain(word.rstrip(".:)`"))),
     rule(("identified",), rf"{_IDENTIFIED_BY}\s{{1,32}}\S{{1,256}}\s{{1,32}}replace\s{{1,32}}{_STRING}", "literal"),
+    rule(
+        ("identified",),
+        rf"{_IDENTIFIED_BY}\s{{1,32}}\S{{1,256}}\s{{1,32}}replace{_BARE_PASSWORD}",
+        before=r"\buser\s+\S+\s+",
+    ),
+    Rule(("values",), _in_secret_column, "literal"),
     rule(("password for ",), rf"password\ for\ \S{{1,256}}\s{{0,8}}=\s{{0,8}}(?:password\()?{_STRING}", "literal"),
     rule(
         ("key",),

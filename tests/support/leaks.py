@@ -12,6 +12,15 @@ SECRET = f"{MARK}7Xw"
 AWKWARD = f"""{MARK}\\a'b"c d/é&%$x"""
 
 PYTHON = [
+    'url = "postgresql://etl:" + "<>" + "@" + host',
+    'url = "postgresql://{}:{}@db/dw".format(user, "<>")',
+    'url = "postgresql://{1}:{0}@db/dw".format("<>", "etl")',
+    'url = "postgresql://%s:%s@db/dw" % ("etl", "<>")',
+    'dsn = "host=db password=%s" % "<>"',
+    'cursor.execute("ALTER USER etl PASSWORD %s", ("<>",))',
+    'cursor.execute("INSERT INTO users (name, password) VALUES (?, ?)", ["ann", "<>"])',
+    'def sign_in(user, password): ...\nsign_in("etl", "<>")',
+    'jwt.encode({"sub": "etl"}, "<>"), hmac.new(b"<>", body), b64encode(b"etl:<>")',
     'password: str = "<>"',
     "DB_PASS: Final[str] | None = r'<>'",
     'PASSWORD_PROD = b"<>"',
@@ -56,6 +65,9 @@ PYTHON = [
     'sql = "ALTER USER etl IDENTIFIED BY <>"',
 ]
 TEXT = [
+    "401 for url: https://example.org/data?q=Oslo&appid=<>",
+    'echo "db:5432:dw:etl:<>" > ~/.pgpass',
+    "unzip -P <> in.zip && 7z x -p<> in.7z",
     "git clone https://<>@example.org/team/repo.git",
     "https://<>:x-oauth-basic@example.org/repo",
     "https://hooks.slack" + ".com/services/T01/B01/<>",
@@ -107,6 +119,9 @@ TEXT = [
     "-----BEGIN RSA PRIVATE " + "KEY-----\nDEK-Info: AES-128-CBC\n<>\n-----END",
 ]
 SQL = [
+    "INSERT INTO users (name, password) VALUES ('ann', '<>')",
+    "SELECT aws_commons.create_aws_credentials('id', '<>', '')",
+    "ALTER USER etl IDENTIFIED BY <> REPLACE <>",
     "CREATE LOGIN etl WITH PASSWORD = N'<>'",
     "CREATE ROLE etl PASSWORD E'<>'",
     "CREATE ROLE etl PASSWORD $$<>$$",
@@ -140,6 +155,7 @@ SQL = [
     ".LOGON db/etl,<>",
 ]
 ROWS_IN_SQL = [
+    "INSERT ALL INTO t VALUES (1, '<>') INTO t (a, b) VALUES (2, '<>') INTO u VALUES (3, '<>') SELECT 1 FROM dual",
     "INSERT INTO people VALUES (1, '<>'), (2, '<>')",
     "INSERT INTO people (a, b) VALUES\n  (now(), N'it''s (<>'), -- one\n  (lower('<>'), \"<>\") ON CONFLICT DO NOTHING",
     "MERGE INTO people p USING (VALUES ('<>'), ('<>')) v (a) ON p.a = v.a WHEN MATCHED THEN DELETE",
@@ -149,6 +165,8 @@ ROWS_IN_SQL = [
     "COPY people (a, b) FROM stdin;\n1\t<>\n\\.",
 ]
 ROWS_IN_ERRORS = [
+    "Field required [type=missing, input_value={'email': '<>', 'a': 1}, input_type=dict]",
+    "BulkIndexError: ('1 failed', [{'index': {'status': 400, 'error': {'type': 'bad'}, 'data': {'email': '<>'}}}])",
     "[SQL: INSERT INTO t VALUES (?, ?)]\n[parameters: [(1, '<>'), (2, 'a]<>')]]\n(Background on this error)",
     "DETAIL:  Failing row contains (1, <>,\n<> (b), null).",
     'CONTEXT:  COPY people, line 3: "1,<>"',

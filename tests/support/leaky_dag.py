@@ -56,7 +56,15 @@ with DAG("leaky", params={{"note": LATER, "snowflake_pwd": "{MARK}Param"}}):
         copied.append(Variable.get("db_pass"))
         raise ValueError("\\n".join(["no table payments", *copied, *given["text"]]))
 
-    late() >> shell >> copy >> fails()
+    @task
+    def sign_in():
+        return "".join(reversed("{f"{MARK}Passed"[::-1]}"))
+
+    @task
+    def use(token):
+        pass
+
+    late() >> shell >> copy >> use(sign_in()) >> fails()
 '''
 
 

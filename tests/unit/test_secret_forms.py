@@ -61,6 +61,9 @@ def test_a_known_secret_is_masked_in_every_spelling(spelling):
         'headers = {"Authorization": f"Bearer {token}", "Accept": "text/csv"}',
         'dsn = f"Server=db;UID={user};PWD={{{secret}}};Token={t2}"',
         'frame.select("password", "email"); columns = ["id", "password", "email"]',
+        'query = "SELECT * FROM a JOIN b ON a.token=b.col"; path = "s3://lake/token=eth/dt=2026-01-05/"',
+        'url = "https://{}/{}?page={}".format("example.org", "tokens", "7"); text = "password for " + "etl"',
+        'cursor.execute("SELECT token FROM t WHERE day = %s", ("2026-01-05",))',
         'frame.withColumnRenamed("token", "word")',
         'print("password:", password, "is set")',
         'secret_name = "prod/db"; token_url = "https://example.org/oauth2"; password_file = "/run/db1"',
@@ -85,6 +88,7 @@ def test_python_with_no_secret_is_kept(source):
         "psql --no-password shop; hdfs dfs -ls /ods/orders/key=7/dt=2026-01-05",
         "https://example.org/countries?code=FR&key=order_id https://ann@example.org/a",
         "abfss://container1234@account.dfs.core.windows.net/task-a1b2c3d4e5f6a7b8c9d0e1",
+        "hdfs dfs -ls /ods/token=eth/part-0",
         "Each row is identified by its id.",
     ],
 )
