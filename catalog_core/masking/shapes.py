@@ -77,7 +77,7 @@ RULES = (
     # An Azure storage account's key, and the secret of an Entra application.
     _around("==", r"(?<![a-z0-9+/])(?<!sha512-)([a-z0-9+/]{86}==)", 86),
     _around("q~", r"([\w.~]{3}\d(?-i:Q)~[\w.~-]{31,34})", 4),
-    rule(("://",), r"""://[^\s/:@"']{0,256}:(?![{$])([^\s/"']{1,512})@"""),
+    rule(("://",), r"""://[^\s/:@"']{0,256}:(?![{$]|%s@|%\()([^\s/"']{1,512})@"""),
     # A password that holds a slash, unlike a port and a path.
     rule(("://",), r"""://[\w.%+-]{1,256}:(?![{$<%]|\d+[/?;,])([^\s"'@]{1,512}(?:@[^\s"'@/?]{0,256}(?=@))?)@"""),
     rule(("://",), r"""://([\w.%+~=!-]{1,512})@""", before="https?", only=_is_a_token),
