@@ -40,7 +40,9 @@ def literals_after(text: str, name: Name) -> Iterator[Span]:
         if text[name.start - 1 : name.start] == quote:
             yield from _after_string(text, name)
     elif given := compiled(rf"{_ANNOTATION}[ \t]{{0,32}}(?:[:=!+]?=)(?![=>])").match(text, name.end):
-        if not _unpacks(text, name):
+        # Kubernetes' `Secret(secret=…)` names one.
+        is_reference = name.text == "secret" and follows(r"\bSecret\([^()]*", text, name.start, 300)
+        if not (is_reference or _unpacks(text, name)):
             yield from _value(items_at(text, given.end(), in_brackets=False, most=1)[0], name)
     elif quote == "(" and re.search(r"(?:\A|\.)set_?\w+\Z|\.password\Z", name.text, re.IGNORECASE):
         items = items_at(text, name.end + 1, in_brackets=True)  # As in `set_password("…")`.

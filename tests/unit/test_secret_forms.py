@@ -64,6 +64,7 @@ def test_a_known_secret_is_masked_in_every_spelling(spelling):
         'query = "SELECT * FROM a JOIN b ON a.token=b.col"; path = "s3://lake/token=eth/dt=2026-01-05/"',
         'url = "https://{}/{}?page={}".format("example.org", "tokens", "7"); text = "password for " + "etl"',
         'cursor.execute("SELECT token FROM t WHERE day = %s", ("2026-01-05",))',
+        'Secret(deploy_type="env", deploy_target="DB", secret="team-secrets", key="db")',
         'frame.withColumnRenamed("token", "word")',
         'print("password:", password, "is set")',
         'secret_name = "prod/db"; token_url = "https://example.org/oauth2"; password_file = "/run/db1"',
