@@ -57,7 +57,7 @@ class KnownSecrets:
 
     def suspect(self, texts: Iterable[str]) -> None:
         """These are secrets where they stand. Elsewhere, one that is spelled like a name probably is a name."""
-        self._add(Secrets(inferred=frozenset(text for text in texts if not is_plain(text))))
+        self._add(Secrets(inferred=frozenset(t for t in texts if not is_plain(t) or is_secret(t, Grade.LIKELY))))
 
     @classmethod
     def _keep(cls, found: Secrets) -> None:

@@ -179,7 +179,10 @@ class _Replay:
         """Promptly, and not by renaming the same table back."""
         if not old.facts or (new.facts and new.facts[-1] is old.facts[-1]):
             return False
-        return old.facts[-1].filled == rename.name and self._prompt(rename, old.facts[-1])
+        refill, born = old.facts[-1], old.entity.born
+        # What each run makes and then renames is being put in place, and not set aside.
+        is_staged = bool(born and born.root == rename.root != refill.root)
+        return refill.filled == rename.name and self._prompt(rename, refill) and not is_staged
 
     def _move(self, fact: Fact, old: History, new: History) -> None:
         assert fact.new_name

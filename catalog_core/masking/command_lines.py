@@ -9,6 +9,7 @@ SHELL_VALUE = (
     rf"""(?:\\?["'](?![\s;,)]))?{NOT_A_REFERENCE}((?<=')[^'\n]{{0,1023}}[^'\n\\]|(?<=")[^"\n]{{0,1023}}[^"\n\\]"""
     r"""|(?![${(&])(?:[^\s;&|<>()'"`\\]|\\[^\s'"]|\(\w{0,64}\)|[&()](?=[\w!#%*+@^~])){1,1024}(?![^\s;&|<>)'"`\\]))"""
 )
+_WORD_START = r"(?:(?<![a-z])|(?<=\\[nrt]))"
 _QUOTED = r"""'[^']{0,65536}'|"[^"\\]{0,65536}(?:\\[\s\S][^"\\]{0,65536}){0,1024}"|\\"[^"]{0,65536}\\\""""
 BEELINE_CONNECT = rf"!connect[ \t]{{1,8}}\S{{1,1024}}[ \t]{{1,8}}\S{{1,256}}[ \t]{{1,8}}{SHELL_VALUE}"
 _ORACLE_TOOLS = ("sqlplus", "sqlldr", "expdp", "impdp", "rman")
@@ -17,7 +18,7 @@ _ORACLE_LOGON = (
     rf"""\\?["']?[\w$#{{}}]{{1,128}}/(?:\\?")?{NOT_A_REFERENCE}(?!\$\w{{1,64}}@)"""
     r"""((?<=")[^"\n\\]{1,512}|(?![${])[^\s@;&|<>()'"`\\]{1,512})"""
 )
-ORACLE_CONNECT = rf"""\bconn(?:ect)?(?:\ {{1,8}}|\(){_ORACLE_LOGON}(?:\\?")?@"""
+ORACLE_CONNECT = rf"""{_WORD_START}conn(?:ect)?(?:\ {{1,8}}|\(){_ORACLE_LOGON}(?:\\?")?@"""
 TERADATA_LOGON = rf"""\.logon\ {{1,8}}[^\s,]{{1,256}}\ ?,\ ?{NOT_A_REFERENCE}(?![${{])([^\s;,]{{1,256}})"""
 _SPACE = r"(?:[ \t]|\\\n){1,32}"
 _READS_A_PASSWORD = r"(?:[\w/.-]{0,64}/)?(?:kinit\b|sudo\ (?-i:-S)\b|[^\n|;&]{1,256}\ --pass(?:word-stdin|phrase-fd))"
@@ -30,9 +31,9 @@ _PASSWORD_OPTIONS: dict[tuple[str, ...], str] = {
     ("ldapsearch", "ldapmodify", "vsql"): r"-w\ {1,8}",
     ("kinit",): r"<<<\ {0,8}",
     ("openssl",): r"(?:-k\ {1,8}|-pass(?:in|out)?\ {1,8}pass:)",
-    ("curl",): r"""(?:-[uU]|--user|--proxy-user)[ =]{0,8}["']?[^\s:"']{1,256}:""",
-    ("lftp",): r"""-u\ {0,8}["']?[^\s,"']{1,256},""",
-    ("smbclient",): r"""-U\ {0,8}["']?[^\s%"']{1,256}%""",
+    ("curl",): r"""(?:-[uU]|--user|--proxy-user)[ =]{0,8}(?:\\?["'])?[^\s:"']{1,256}:""",
+    ("lftp",): r"""-u\ {0,8}(?:\\?["'])?[^\s,"']{1,256},""",
+    ("smbclient",): r"""-U\ {0,8}(?:\\?["'])?[^\s%"']{1,256}%""",
 }
 PROGRAMS = (*(program for programs in _PASSWORD_OPTIONS for program in programs), *_ORACLE_TOOLS)
 
@@ -42,23 +43,26 @@ def _option(programs: tuple[str, ...], flag: str) -> Rule:
     # `-p"-Dday=7"` is DataX's, and a job may well be named after MySQL.
     name = rf"(?:{'|'.join(programs)})[\w-]{{0,8}}\}}?\"?[ \t]"
     skipped = rf"""(?:{_QUOTED}|\\[^"]|(?!\b{name}-)[^\n|;"'\\]){{0,512}}?"""
-    return rule(programs, rf"(?<![a-z]){name}{skipped}(?<=\s)(?-i:{flag}(?!.?-D)){SHELL_VALUE}")
+    return rule(programs, rf"{_WORD_START}{name}{skipped}(?<=\s)(?-i:{flag}(?!.?-D)){SHELL_VALUE}")
 
 
 RULES = (
     *(_option(programs, flag) for programs, flag in _PASSWORD_OPTIONS.items()),
     rule(
         ("echo ", "printf "),
-        rf"""\b(?:echo|printf){_SPACE}(?:(?:-[ne]{{1,2}}|\\?["']?%s(?:\\n)?\\?["']|%s){_SPACE})?{SHELL_VALUE}"""
+        rf"""{_WORD_START}(?:echo|printf){_SPACE}(?:(?:-[ne]{{1,2}}|\\?["']?%s(?:\\n)?\\?["']|%s){_SPACE})?{SHELL_VALUE}"""
         rf"""(?:\\?["'])?(?:{_SPACE})?\|\s{{0,32}}{_READS_A_PASSWORD}""",
     ),
     rule(
         _ORACLE_TOOLS,
-        rf"""(?<![a-z])(?:{"|".join(_ORACLE_TOOLS)})\}}?"?{_SPACE}"""
+        rf"""{_WORD_START}(?:{"|".join(_ORACLE_TOOLS)})\}}?"?{_SPACE}"""
         rf"(?:(?:-\w{{1,16}}|target){_SPACE}){{0,8}}(?:userid=)?{_ORACLE_LOGON}",
     ),
     rule(("conn ", "connect "), ORACLE_CONNECT),
     rule(("connect(",), ORACLE_CONNECT, "literal"),
+    rule(
+        ("alias set ", "host add "), rf"[a-z ]{{8,9}}\ \S{{1,64}}\ http\S{{1,256}}\ \S{{1,128}}\ {SHELL_VALUE}"
+    ),  # MinIO
     rule(("!connect",), BEELINE_CONNECT),
     rule((".logon",), TERADATA_LOGON),
     # Options that are kept in a variable name no program, but a password follows the user.

@@ -109,7 +109,9 @@ def grade_of(name: str) -> Grade:
         return Grade.NONE if (last.removesuffix("pass") or before) in _OTHER_PASSES else Grade.CERTAIN
     if last.endswith(_SECRET_ENDS) or last in _SECRET_WORDS or (last == "key" and before in _KINDS_OF_KEY):
         return Grade.CERTAIN
-    if ".account.key." in name or words[-2:] == ["auth", "header"] or (before == "webhook" and last in ("url", "uri")):
+    if ".account.key." in name or name.endswith("auth.user.info"):  # Azure's and Kafka's
+        return Grade.CERTAIN
+    if words[-2:] == ["auth", "header"] or (before == "webhook" and last in ("url", "uri")):
         return Grade.CERTAIN
     if last == "key":
         return Grade.NONE if before in _KEYS_OF_DATA else Grade.LIKELY if before else Grade.FAINT

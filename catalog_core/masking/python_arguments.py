@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, islice
+from itertools import accumulate, islice, takewhile
 
 from catalog_core.masking.expressions import Item, Token, items_at, keyword_of
 from catalog_core.masking.names import Grade, grade_of, is_secret
@@ -13,7 +13,9 @@ from catalog_core.masking.suspects import Span
 
 _MAX_TEMPLATE = 2_000
 _CLUE = re.compile("://|pass|pwd|secret|token|key|identified", re.IGNORECASE)
-_JOINT = re.compile(r"\s{0,64}(?:(?P<plus>\+)|(?P<bound>,\s{0,64}(?:\w{1,16}=)?[(\[])|%\s?\(|\.format\(|(?P<one>%))")
+_JOINT = re.compile(
+    r"\s{0,64}(?:(?P<plus>\+|(?=[rbf]{0,2}['\"]))|(?P<bound>,\s{0,64}(?:\w{1,16}=)?[(\[])|%\s?\(|\.format\(|(?P<one>%))"
+)
 _PLACEHOLDER = re.compile(r"%s|\{\d?\}|(?<=[\s(,=])\?")
 _DEFINITION = re.compile(r"\bdef (\w{1,64})\((?:\s{0,64}(?:self|cls),)?")
 
@@ -28,19 +30,22 @@ def secret_arguments(source: str) -> Iterator[Span]:
 
 
 def _filled_in(source: str) -> Iterator[Span]:
-    """By `+`, `%` or `format`, or as the parameters of a statement."""
+    """By `+`, `%` or `format`, by standing side by side, or as the parameters of a statement."""
     strings = (string for string in STRINGS_AND_COMMENTS.finditer(source) if _JOINT.match(source, string.end()))
+    joined_up_to = 0
     for string in islice(strings, MAX_CLUES):
-        if len(string[0]) > _MAX_TEMPLATE or not _CLUE.search(string[0]):
+        if len(string[0]) > _MAX_TEMPLATE or string[0].startswith("#"):
             continue
         joint = next(_JOINT.finditer(source, string.end()))
-        template = string[0].strip(string[0][0])
-        if joint["plus"]:
-            added = items_at(source, joint.end(), in_brackets=False, most=1)[0]
-            yield from _secrets_among([template, *(_piece((token,)) for token in added if not token.is_sign("+"))])
-        else:
+        if joint["plus"] is not None and string.start() >= joined_up_to:
+            tokens = items_at(source, string.start(), in_brackets=True, most=1)[0]
+            added = [t for t in takewhile(lambda t: t.kind != "sign" or t.text in "+.", tokens) if t.text != "+"]
+            joined_up_to = added[-1].end if added else 0
+            yield from _secrets_among([token if token.kind == "string" else "x" for token in added])
+        elif joint["plus"] is None and _CLUE.search(string[0]):
             arguments = items_at(source, joint.end(), in_brackets=not joint["one"], most=1 if joint["one"] else 20)
-            yield from _secrets_among(list(_formatted(template, arguments, bool(joint["bound"]))), bool(joint["bound"]))
+            template, is_sql = string[0].strip(string[0][0]), bool(joint["bound"])
+            yield from _secrets_among(list(_formatted(template, arguments, is_sql)), is_sql)
 
 
 def _formatted(template: str, arguments: Sequence[Item], is_sql: bool) -> Iterator[_Piece]:
@@ -65,7 +70,9 @@ def _secrets_among(pieces: Sequence[_Piece], is_sql: bool = False) -> Iterator[S
     if is_sql:
         secrets = list(secrets_in_sql(text, search_sql(text, {}, len(text))[0]))
     else:
-        secrets = [(suspect.start, suspect.end) for suspect in search_text(text, {}, len(text))[0]]
+        secrets = [
+            (suspect.start, suspect.end) for suspect in search_text(text, {}, len(text))[0] if suspect.kind != "prose"
+        ]
     for piece, at in zip(pieces, accumulate(map(len, texts), initial=0), strict=False):
         if isinstance(piece, Token):
             own = ((start - at, end - at) for start, end in secrets if at <= start < at + len(piece.text))

@@ -30,7 +30,8 @@ _DEFAULTS = ("default", "default_var", "fallback", "value", "val")
 # Which argument is the password.
 _LOGINS = {"login": 1, "auth": 1, "authenticate": 1, "plaincredentials": 1, "ftp": 2, "ftp_tls": 2, "fernet": 0}
 _LOGINS |= {"simple_bind_s": 1, "clientsecretcredential": 2, "azurekeycredential": 0, "s3connection": 1}
-_LOGINS |= {"github": 0, "oauthhandler": 1}
+_LOGINS |= {"github": 0, "oauthhandler": 1, "cx_oracle.connect": 1, "oracledb.connect": 1}
+_LOGINS |= {"mysqldb.connect": 2, "pymysql.connect": 2, "pymssql.connect": 2}
 
 
 def literals_after(text: str, name: Name) -> Iterator[Span]:
@@ -154,6 +155,8 @@ def _login(text: str, at: int) -> Iterator[Span]:
     opening = text.index("(", at)
     callee = follows(r"\b\w+", text, opening)
     function = callee[0].lower() if callee else ""
+    driver = follows(r"\w+\.connect", text, opening)
+    function = driver[0].lower() if driver and driver[0].lower() in _LOGINS else function
     if function == "connect":  # Drivers differ in where it goes.
         for item in items_at(text, opening + 1, in_brackets=True, most=5)[1:]:
             yield from _value(item, Name("password", at, opening, Grade.FAINT))

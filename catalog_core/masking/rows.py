@@ -40,6 +40,7 @@ RULES = (
     rule(
         ("'data': {",), r"'data': \{([^\n]+(?=\})|[^\n]+)", "literal", before=r"\}, |'status': \d{3}, "
     ),  # Elasticsearch
+    rule(("'op': {",), r"'op': \{([^\n]+(?=\})|[^\n]+)", "literal", before=r", "),  # MongoDB
     rule(("parsed text: ",), r'parsed text: "([^\n]+)"', "literal"),  # ClickHouse
 )
 

@@ -145,8 +145,8 @@ class Output(Value, frozen=True):
     """The inputs that are known to feed this output, where the source can tell them from the others."""
     partition: Name | None = None
     """As in `dt=2026-01-05/hour=3`."""
-    altered: bool = False
-    """Its definition was changed."""
+    change: str | None = None
+    """What its event says happened to it, such as `ALTER` or `TRUNCATE`."""
 
 
 class Slice(Value, frozen=True):

@@ -95,9 +95,11 @@ def _writes_told(report: RunReport, outputs: Sequence[DatasetRef]) -> Iterator[S
     if report.sql:
         yield from writes_in(report.sql, report.inputs, outputs)
     elif set(report.inputs) <= set(outputs):
-        yield from (
-            StepWrite(output.dataset, "define") for output in report.outputs if output.altered and not output.rows
-        )
+        for output in (output for output in report.outputs if not output.rows):
+            if output.change == "ALTER":
+                yield StepWrite(output.dataset, "define")
+            elif output.change == "TRUNCATE":
+                yield StepWrite(output.dataset, "delete", partition=output.partition, clears=True)
 
 
 def _endings(report: RunReport) -> dict[Reporter, Dated[Ending]]:

@@ -69,8 +69,12 @@ class WriteEffect:
         return self.mode not in ("update", "delete", "ddl")
 
     def makes_up_for_failure(self, *, by_same_job: bool) -> bool:
-        """Whether the table is in order again after a write that failed. Changing or deleting rows fills no gap."""
-        return self.is_complete and (self.may_bring_rows or by_same_job)
+        """Whether the table is in order again after a write that failed.
+
+        Another job fills no gap by changing or deleting rows, or by adding just one.
+        """
+        is_token = self.mode == "append" and self.rows in (0, 1)
+        return self.is_complete and (by_same_job or (self.may_bring_rows and not is_token))
 
     def may_replace(self, earlier: "WriteEffect", *, by_same_job: bool) -> bool:
         """Rows that are merely added or taken out leave the others as they were, and a table's gap is its loader's."""

@@ -36,7 +36,7 @@ class Mention(NamedTuple):
     columns: tuple[ColumnFlow, ...]
     sources: tuple[DatasetRef, ...]
     """Of its columns."""
-    altered: bool
+    change: str | None
 
 
 def mention_of(dataset: Named) -> Mention:
@@ -55,7 +55,7 @@ def _read_mention(text: bytes) -> Mention:
         rows=statistics.row_count if statistics else None,
         columns=columns,
         sources=tuple(dict.fromkeys(flow.source for flow in columns)),
-        altered=change is not None and change.lifecycle_state_change.upper() == "ALTER",
+        change=change.lifecycle_state_change.upper() if change else None,
     )
 
 

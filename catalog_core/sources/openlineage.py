@@ -148,7 +148,7 @@ def _lineage(inputs: Sequence[Mention], outputs: Sequence[Mention], collector: s
         read += [source for output in outputs for source in output.sources]
     return Design(
         inputs=tuple(dict.fromkeys(read)),
-        outputs=tuple(Output(o.ref, o.rows, o.sources, o.partition, o.altered) for o in outputs),
+        outputs=tuple(Output(o.ref, o.rows, o.sources, o.partition, o.change) for o in outputs),
         columns=tuple([flow for output in outputs for flow in output.columns if flow.source_column]),
     )
 

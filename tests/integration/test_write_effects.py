@@ -156,6 +156,25 @@ def test_an_emptied_table_that_gets_another_share_is_partial(client):
     assert client.chain("reader")["inputs"][0]["flags"] == ["last_write_failed", "possibly_partial"]
 
 
+def test_one_row_from_another_job_fills_no_gap(client):
+    good_night(client)
+    times = {"started_at": at(DAY + 2), "ended_at": at(DAY + 2)}
+    row = BulkLoad(table="t", target=WAREHOUSE, status="done", transaction="committed", rows=1, **times)
+    late = attempt("late", "success", DAY + 2, "late", dag_run="later", calls=([row],))
+    client.send(broken_load(autocommitted(DAY, "TRUNCATE t")), late, failed_read())
+    assert [root["run_id"] for root in client.chain("reader")["root_causes"]] == ["broken"]
+    assert client.dataset("t")["guid"] in client.chain("broken")["aftermath"]["stale_datasets"]
+
+
+@pytest.mark.parametrize("away", [["DROP TABLE t"], ["DROP TABLE IF EXISTS t_old", "ALTER TABLE t RENAME TO t_old"]])
+def test_a_table_that_nothing_reads_keeps_its_guid_through_frequent_swaps(client, away):
+    swap = "CREATE TABLE t_new AS SELECT * FROM src", *away, "ALTER TABLE t_new RENAME TO t"
+    client.send(ran(0, *swap, dag_run="0"))
+    guid = client.dataset("t")["guid"]
+    client.send(ran(15, *swap, dag_run="1"), ran(30, *swap, dag_run="2"))
+    assert [dataset["guid"] for dataset in client.get("/datasets")["datasets"] if dataset["name"] == "t"] == [guid]
+
+
 def test_a_table_that_was_dropped_and_not_made_again_is_said_to_be_gone(client):
     good_night(client)
     client.send(broken_load(autocommitted(DAY, "DROP TABLE t", then="CREATE TABLE t AS SELECT * FROM src")))
@@ -314,8 +333,15 @@ def test_clearing_another_partition_does_not_empty_what_was_read(client):
     assert (chain["cause"], chain["inputs"][0]["flags"]) == (None, [])
 
 
-def test_events_that_quote_a_truncation_tell_of_an_empty_table(client):
-    client.send(done(0, ["src"], ["t"]), done(DAY, [], ["t"], "clear", job_facets={"sql": {"query": "TRUNCATE t"}}))
+@pytest.mark.parametrize(
+    ("output", "facets"),
+    [
+        ("t", {"sql": {"query": "TRUNCATE t"}}),
+        (table("t", lifecycleStateChange={"lifecycleStateChange": "TRUNCATE"}), {}),
+    ],
+)
+def test_events_of_a_truncation_tell_of_an_empty_table(client, output, facets):
+    client.send(done(0, ["src"], ["t"]), done(DAY, [], [output], "clear", job_facets=facets))
     client.send(failed_read())
     assert client.chain("reader")["cause"]["summary"] == "dw.public.t was left empty by clear."
     assert client.dataset("t")["last_writer"]["run_id"] == "load-0"

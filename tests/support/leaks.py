@@ -12,6 +12,11 @@ SECRET = f"{MARK}7Xw"
 AWKWARD = f"""{MARK}\\a'b"c d/é&%$x"""
 
 PYTHON = [
+    r'script = "set -e\nsshpass -p <> ssh edge\nsqlplus -s etl/<>@dw\necho <> | kinit etl"',
+    'script = (\n    "mysql -h db -uetl "\n    f"-p<> {name}; curl -s "\n    "-u etl:<> https://example.org"\n)',
+    r'script = "curl -u \"etl:<>\" https://example.org"',
+    'MySQLdb.connect("db", "etl", "<>", "dw"), cx_Oracle.connect("etl", "<>", "db/dw")',
+    'settings = {"basic.auth.user.info": "<>"}',
     'url = "postgresql://etl:" + "<>" + "@" + host',
     'url = "postgresql://{}:{}@db/dw".format(user, "<>")',
     'url = "postgresql://{1}:{0}@db/dw".format("<>", "etl")',
@@ -65,6 +70,7 @@ PYTHON = [
     'sql = "ALTER USER etl IDENTIFIED BY <>"',
 ]
 TEXT = [
+    "mc alias set lake https://example.org etl <>",
     "401 for url: https://example.org/data?q=Oslo&appid=<>",
     'echo "db:5432:dw:etl:<>" > ~/.pgpass',
     "unzip -P <> in.zip && 7z x -p<> in.7z",
@@ -165,6 +171,7 @@ ROWS_IN_SQL = [
     "COPY people (a, b) FROM stdin;\n1\t<>\n\\.",
 ]
 ROWS_IN_ERRORS = [
+    "full error: {'writeErrors': [{'index': 0, 'code': 11000, 'op': {'_id': 1, 'name': '<>'}}]}",
     "Field required [type=missing, input_value={'email': '<>', 'a': 1}, input_type=dict]",
     "BulkIndexError: ('1 failed', [{'index': {'status': 400, 'error': {'type': 'bad'}, 'data': {'email': '<>'}}}])",
     "[SQL: INSERT INTO t VALUES (?, ?)]\n[parameters: [(1, '<>'), (2, 'a]<>')]]\n(Background on this error)",
