@@ -1,5 +1,6 @@
 """One attempt, from its start to its end."""
 
+import re
 import traceback
 from contextlib import suppress
 from datetime import timedelta
@@ -7,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from airflow.sdk import Connection
+from airflow.sdk import Connection, Variable
 from msgspec.structs import replace
 
 from airflow_plugin import compat, config
@@ -82,6 +83,10 @@ class Recording:
         if isinstance(conn_id := getattr(self._ti.task, "conn_id", None), str):
             with suppress(Exception):
                 Connection.get(conn_id)
+        if not getattr(self._ti, "bundle_instance", None):  # `airflow dags test` renders before any probe is on.
+            with harmless("read the Variables that its templates name"):
+                for name in _variables_in_templates(self._ti.task):
+                    Variable.get(name, default=None)
         earlier, report = self._masker(), self._report("running")
         with harmless("mask the secrets that it met in making its first report"):
             if self._masker().knows_more_of(lambda: canonical(report).decode(), earlier):
@@ -256,6 +261,12 @@ class Recording:
     @cached_property
     def _code(self) -> CodeCollector:
         return CodeCollector(self._ti, self._notices)
+
+
+def _variables_in_templates(task: Any) -> set[str]:
+    unrendered = vars(task.dag.task_dict[task.task_id])
+    texts = str([unrendered.get(field) for field in (*task.template_fields, "partial_kwargs")])
+    return set(re.findall(r"""\bvar\.(?:value|json)(?:\.get\(\\?["']|\.)(\w+)""", texts))
 
 
 def _triggers(dag_run: Any) -> tuple[Trigger, ...]:

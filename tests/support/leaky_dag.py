@@ -28,7 +28,7 @@ SFTP_KEY = "{MARK}InCode"
 with DAG("leaky", params={{"note": LATER, "snowflake_pwd": "{MARK}Param"}}):
 
     @task
-    def late():
+    def late(rendered):
         BaseHook.get_connection("late")
         BaseHook.get_hook("w").run(f"SELECT '{{SFTP_KEY}}', '{{os.environ['WAREHOUSE_PASS']}}'")
 
@@ -64,7 +64,7 @@ with DAG("leaky", params={{"note": LATER, "snowflake_pwd": "{MARK}Param"}}):
     def use(token):
         pass
 
-    late() >> shell >> copy >> use(sign_in()) >> fails()
+    late("{{{{ var.value.partner_creds }}}}") >> shell >> copy >> use(sign_in()) >> fails()
 '''
 
 
@@ -90,6 +90,7 @@ def spool_of_leaky_dag(home, **variables):
         "AIRFLOW_VAR_DB_PASS": f"{MARK}Variable",
         "AIRFLOW_VAR_ALERTS": "https://hooks.slack" + f".com/services/{MARK}Hook",
         "AIRFLOW_VAR_SITE": json.dumps({"host": "edge", "sftp_key": f"{MARK}Json"}),
+        "AIRFLOW_VAR_PARTNER_CREDS": f"etl:{MARK}First",
         "AIRFLOW_VAR_UNLISTED": UNLISTED,
         "AIRFLOW_VAR_REGION": "east",
         "AIRFLOW_VAR_TABLE": "public.payments",
