@@ -216,13 +216,14 @@ class Recording:
     def _operations(self) -> tuple[Statement | BulkLoad, ...]:
         operations, notices = probes.take_operations()
         self._notices += notices
-        statements = (one.sql for one in operations if isinstance(one, Statement))
+        statements = [one.sql for one in operations if isinstance(one, Statement)]
         self._texts["task"] = "\n".join([self._texts.get("task", ""), *dict.fromkeys(statements)])
-        mask = self._masker().sql
+        masker = self._masker()
+        masked = masker.statements(statements)
         return tuple(
-            replace(one, sql=mask(one.sql))
+            replace(one, sql=masked[one.sql])
             if isinstance(one, Statement)
-            else replace(one, table=mask(one.table)[:4096])
+            else replace(one, table=masker.sql(one.table)[:4096])
             for one in operations
         )
 

@@ -31,7 +31,7 @@ _PASSWORD_OPTIONS: dict[tuple[str, ...], str] = {
     ("ldapsearch", "ldapmodify", "vsql"): r"-w\ {1,8}",
     ("kinit",): r"<<<\ {0,8}",
     ("openssl",): r"(?:-k\ {1,8}|-pass(?:in|out)?\ {1,8}pass:)",
-    ("curl",): r"""(?:-[uU]|--user|--proxy-user)[ =]{0,8}(?:\\?["'])?[^\s:"']{1,256}:""",
+    ("curl",): r"""(?:-[sSfkLvi]{0,8}[uU]|--user|--proxy-user)[ =]{0,8}(?:\\?["'])?[^\s:"']{1,256}:""",
     ("lftp",): r"""-u\ {0,8}(?:\\?["'])?[^\s,"']{1,256},""",
     ("smbclient",): r"""-U\ {0,8}(?:\\?["'])?[^\s%"']{1,256}%""",
 }

@@ -3,14 +3,14 @@
 import copy
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from catalog_core.masking.limits import MAX_DEPTH, MAX_SQL_LENGTH, MAX_TEXT_LENGTH, cut_mark, storable
 from catalog_core.masking.names import Grade, grade_of, is_secret
 from catalog_core.masking.python_arguments import secret_arguments
 from catalog_core.masking.python_text import secrets_in_python
-from catalog_core.masking.rows import bulk_rows
+from catalog_core.masking.rows import bulk_rows, repeated_inserts
 from catalog_core.masking.search import search_sql, search_text, secrets_in_arguments
 from catalog_core.masking.spellings import places_of
 from catalog_core.masking.sql_text import secrets_in_sql
@@ -57,7 +57,7 @@ class Masker:
         self._sensitive_keys = {*SENSITIVE_KEYS, *sensitive_keys}
         self._notices = notices
         self._hidden: list[str] | None = None
-        self._notes_rows = False
+        self._notes_rows = self._is_repeated = False
 
     def recording(self, hidden: list[str], *, rows: bool = True) -> "Masker":
         """Return a masker that also appends the secrets that it hides to `hidden`, and the `rows` of `VALUES`."""
@@ -84,6 +84,12 @@ class Masker:
         suspects, searched = search_sql(sql, self._secrets, MAX_SQL_LENGTH)
         reach = max([searched, *(suspect.end + 1 for suspect in suspects)])
         return self._masked(sql, secrets_in_sql(sql[:reach], suspects) if suspects else (), searched, "SQL")
+
+    def statements(self, statements: Collection[str]) -> dict[str, str]:
+        """Mask all the SQL of one run, and so also the rows that it inserts one by one."""
+        repeated, of_rows = repeated_inserts(statements), copy.copy(self)
+        of_rows._is_repeated = True
+        return {sql: (of_rows if sql in repeated else self).sql(sql) for sql in dict.fromkeys(statements)}
 
     def python(self, source: str) -> str:
         """Mask literals and comments."""
@@ -159,7 +165,7 @@ class Masker:
         return storable(masked)
 
     def _without_rows(self, text: str, *, shorten: bool) -> str:
-        rows = bulk_rows(text, shorten=shorten)
+        rows = bulk_rows(text, shorten=shorten, repeated=self._is_repeated)
         edits = [(start, end, MASK) for start, end in rows.literals]
         edits += [(start, end, f" /* and {count:,} more */") for start, end, count in rows.surplus]
         pieces: list[str] = []

@@ -18,6 +18,7 @@ _JOINT = re.compile(
 )
 _PLACEHOLDER = re.compile(r"%s|\{\d?\}|(?<=[\s(,=])\?")
 _DEFINITION = re.compile(r"\bdef (\w{1,64})\((?:\s{0,64}(?:self|cls),)?")
+_CALL = re.compile(r"(?:\b(?=\w+\()|(?<=python_callable=))(\w+)(?:\(|(?=,)[^()\[\]]{1,200}?\bop_args\s?=\s?[(\[])")
 
 _Piece = Token | str
 """A literal that is filled in, or the text around it."""
@@ -86,7 +87,7 @@ def _passed_by_place(source: str) -> Iterator[Span]:
         if _CLUE.search(source, definition.end(), source.find(")", definition.end(), definition.end() + 500)):
             parameters = enumerate(items_at(source, definition.end(), in_brackets=True))
             places[definition[1]] = [at for at, item in parameters if item and grade_of(item[0].text) == Grade.CERTAIN]
-    calls = re.finditer(r"\b(\w+)\(", source) if any(places.values()) else ()
+    calls = _CALL.finditer(source) if any(places.values()) else ()
     for call in islice((call for call in calls if places.get(call[1])), MAX_CLUES):
         arguments = [item for item in items_at(source, call.end(), in_brackets=True) if not keyword_of(item)]
         for literal in (_piece(arguments[place]) for place in places[call[1]] if place < len(arguments)):

@@ -31,7 +31,8 @@ _DEFAULTS = ("default", "default_var", "fallback", "value", "val")
 _LOGINS = {"login": 1, "auth": 1, "authenticate": 1, "plaincredentials": 1, "ftp": 2, "ftp_tls": 2, "fernet": 0}
 _LOGINS |= {"simple_bind_s": 1, "clientsecretcredential": 2, "azurekeycredential": 0, "s3connection": 1}
 _LOGINS |= {"github": 0, "oauthhandler": 1, "cx_oracle.connect": 1, "oracledb.connect": 1}
-_LOGINS |= {"mysqldb.connect": 2, "pymysql.connect": 2, "pymssql.connect": 2}
+_LOGINS |= {"mysqldb.connect": 2, "pymysql.connect": 2, "pymssql.connect": 2, "ssh.connect": 3}
+_LOGINS |= {"url.create": 2, "plaintextauthprovider": 1, "minio": 2}
 
 
 def literals_after(text: str, name: Name) -> Iterator[Span]:
@@ -155,7 +156,7 @@ def _login(text: str, at: int) -> Iterator[Span]:
     opening = text.index("(", at)
     callee = follows(r"\b\w+", text, opening)
     function = callee[0].lower() if callee else ""
-    driver = follows(r"\w+\.connect", text, opening)
+    driver = follows(r"\w+\.\w+", text, opening)
     function = driver[0].lower() if driver and driver[0].lower() in _LOGINS else function
     if function == "connect":  # Drivers differ in where it goes.
         for item in items_at(text, opening + 1, in_brackets=True, most=5)[1:]:
@@ -176,6 +177,10 @@ def _signing_key(text: str, at: int) -> Iterator[Span]:
 RULES = (
     Rule(tuple(f"{function}(" for function in (*_LOGINS, "connect")), _login, "literal"),
     Rule(("jwt.encode(", "jwt.decode(", "hmac.new(", "hmac.digest("), _signing_key, "literal"),
+    rule(("jaydebeapi.connect(",), r"""[^\[\]]{1,1000}\[[^,\]]{1,128},\s{0,64}["']([^"'\n]{1,256})["']""", "literal"),
+    rule(
+        ("assword",), r"""assword[^\n]{0,32}?\)[\s;]{1,64}[\w.]{1,64}\.sendline\(["']([^"'\n]{1,256})["']""", "literal"
+    ),
     rule(("b64encode(",), r"""b64encode\(b?["'][\w.@-]{1,64}:([^\s"'{%]{1,256})["']""", "literal"),  # A login
 )
 

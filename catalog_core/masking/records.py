@@ -78,6 +78,7 @@ def masked_error(error: RunError, masker: Masker) -> RunError:
 def masked_report(report: RunReport, masker: Masker) -> RunReport:
     """Fingerprints stay as they are."""
     code = report.code
+    statements = masker.statements([one.sql for one in report.operations if isinstance(one, Statement)])
     return replace(
         report,
         code=code and replace(code, files={name: masked_file(name, text, masker) for name, text in code.files.items()}),
@@ -86,7 +87,7 @@ def masked_report(report: RunReport, masker: Masker) -> RunReport:
         excerpts=tuple(replace(excerpt, text=masker.text(excerpt.text)) for excerpt in report.excerpts),
         sql=report.sql and masker.sql(report.sql),
         operations=tuple(
-            replace(one, sql=masker.sql(one.sql)) if isinstance(one, Statement) else one for one in report.operations
+            replace(one, sql=statements[one.sql]) if isinstance(one, Statement) else one for one in report.operations
         ),
         actions=tuple(_masked_action(action, masker) for action in report.actions),
     )

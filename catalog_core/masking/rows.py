@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from catalog_core.masking.suspects import Span, compiled, follows, rule
@@ -70,7 +70,16 @@ class Rows(NamedTuple):
     """Where plain rows follow the first few, and how many. They show nothing once they are masked."""
 
 
-def bulk_rows(text: str, *, shorten: bool) -> Rows:
+def repeated_inserts(statements: Iterable[str]) -> set[str]:
+    """Those that write a row each to one table, as a loop's do."""
+    alike: dict[str, list[str]] = defaultdict(list)
+    for statement in set(statements):
+        if opening := _VALUES.search(statement, 0, 2_000):
+            alike[statement[: opening.start()]].append(statement)
+    return {statement for group in alike.values() if len(group) > 2 for statement in group}
+
+
+def bulk_rows(text: str, *, shorten: bool, repeated: bool = False) -> Rows:
     """The literals in each `VALUES` list of several rows. Calls and queries stay, since lineage rests on them."""
     found, at = Rows([], []), 0 if "value" in text.lower() else len(text)
     singles: dict[str, list[list[Span]]] = defaultdict(list)
@@ -95,7 +104,9 @@ def bulk_rows(text: str, *, shorten: bool) -> Rows:
         elif count == 1 and (insert := follows(r"\b(?:insert|replace)\s[^;]*", text, opening.start(), 400)):
             singles[insert[0]].append(rows.literals)
     # A dump has a statement for each row.
-    found.literals.extend(span for alike in singles.values() if len(alike) > 2 for row in alike for span in row)
+    found.literals.extend(
+        span for alike in singles.values() if repeated or len(alike) > 2 for row in alike for span in row
+    )
     return found
 
 

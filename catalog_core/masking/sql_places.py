@@ -110,7 +110,10 @@ def _in_secret_column(text: str, at: int) -> Iterator[Span]:
     row = compiled(r"values\s{0,32}\(").match(text, at)
     if row and (columns := follows(r"\(([^()]*)\)\s*", text, at, 1_000)):
         grades = [grade_of(column.strip(' \n"`[]')) for column in columns[1].split(",")]
-        items = items_at(text, row.end(), in_brackets=True) if Grade.CERTAIN in grades else ()
+        is_setting = "value" in columns[1].lower()
+        items = items_at(text, row.end(), in_brackets=True) if is_setting or Grade.CERTAIN in grades else ()
+        if is_setting:  # As in `('api_token', …)`.
+            grades = list(map(max, grades, [Grade.NONE, *(grade_of(item[0].text if item else "") for item in items)]))
         strings = (item[0] for item, grade in zip(items, grades, strict=False) if item and grade == Grade.CERTAIN)
         yield from ((s.start, s.end) for s in strings if s.kind == "string" and is_secret(s.text, Grade.CERTAIN))
 

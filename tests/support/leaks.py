@@ -12,6 +12,11 @@ SECRET = f"{MARK}7Xw"
 AWKWARD = f"""{MARK}\\a'b"c d/é&%$x"""
 
 PYTHON = [
+    'def load(host, password): ...\nPythonOperator(python_callable=load, task_id="a", op_args=["db", "<>"])',
+    'URL.create("postgresql", "etl", "<>", "db"), ssh.connect("edge", 22, "etl", "<>")',
+    'PlainTextAuthProvider("etl", "<>"), Minio("lake:9000", "etl", "<>")',
+    'jaydebeapi.connect(driver, url, ["etl", "<>"], jar)',
+    'child.expect("Password:")\nchild.sendline("<>")',
     r'script = "set -e\nsshpass -p <> ssh edge\nsqlplus -s etl/<>@dw\necho <> | kinit etl"',
     'script = (\n    "mysql -h db -uetl "\n    f"-p<> {name}; curl -s "\n    "-u etl:<> https://example.org"\n)',
     r'script = "curl -u \"etl:<>\" https://example.org"',
@@ -70,6 +75,8 @@ PYTHON = [
     'sql = "ALTER USER etl IDENTIFIED BY <>"',
 ]
 TEXT = [
+    "curl -sSu etl:<> https://example.org",
+    "Could not parse SQLAlchemy URL from string 'postgres//etl:<>@db/dw'",
     "mc alias set lake https://example.org etl <>",
     "401 for url: https://example.org/data?q=Oslo&appid=<>",
     'echo "db:5432:dw:etl:<>" > ~/.pgpass',
@@ -125,6 +132,7 @@ TEXT = [
     "-----BEGIN RSA PRIVATE " + "KEY-----\nDEK-Info: AES-128-CBC\n<>\n-----END",
 ]
 SQL = [
+    "INSERT INTO settings (name, value) VALUES ('api_token', '<>')",
     "INSERT INTO users (name, password) VALUES ('ann', '<>')",
     "SELECT aws_commons.create_aws_credentials('id', '<>', '')",
     "ALTER USER etl IDENTIFIED BY <> REPLACE <>",

@@ -64,7 +64,7 @@ with DAG("leaky", params={{"note": LATER, "snowflake_pwd": "{MARK}Param"}}):
     def use(token):
         pass
 
-    late("{{{{ var.value.partner_creds }}}}") >> shell >> copy >> use(sign_in()) >> fails()
+    late("{{{{ var.value.partner_creds }}}}") >> shell >> copy >> (token := sign_in()) >> use(token) >> fails()
 '''
 
 
@@ -76,7 +76,7 @@ def spool_of_leaky_dag(home, **variables):
     (home / "dags" / "forms.py").write_text(f"def never_called():\n{body}\n")
     forms = {
         "rotated": f"{MARK}Rotated",
-        "sql": leaks.filled([*leaks.SQL, *leaks.ROWS_IN_SQL]),
+        "sql": leaks.filled([*leaks.SQL, *leaks.ROWS_IN_SQL, *(f"INSERT INTO u VALUES ({n}, '<>')" for n in range(3))]),
         "text": [*leaks.spellings(), *leaks.filled([*leaks.TEXT, *leaks.ROWS_IN_ERRORS])],
     }
     (home / "forms.json").write_text(json.dumps(forms))
