@@ -9,8 +9,8 @@ from catalog_core.identity.locate import locate, quote_parts, split_name
 from catalog_core.lineage.steps import StepWrite, step_of
 from catalog_core.model.records import DatasetRef, Lifecycle, SqlTarget
 
-# With no write in it, such a statement makes an index, a comment or a right.
-_DEFINING = ("CREATE", "ALTER", "DROP", "COMMENT", "GRANT", "REVOKE")
+# With no write in it, such a statement makes an index, a comment or a right, or tidies up.
+_DEFINING = ("CREATE", "ALTER", "DROP", "COMMENT", "GRANT", "REVOKE", "ANALYZE", "VACUUM", "OPTIMIZE", "REINDEX")
 
 
 def target_of(named: Sequence[DatasetRef]) -> SqlTarget | None:

@@ -220,7 +220,18 @@ def _effect(tried: Sequence[_Tried], facts: RunFacts) -> WriteEffect | None:
         return WriteEffect("unknown" if is_doubted else outcome, "unchanged", at, "ddl")
     if is_doubted:
         return WriteEffect("unknown", "partial", at, None, None, partition)
-    return WriteEffect(outcome, _leaves(tried, partition, facts.broke_off), at, _mode(deciding), rows, partition)
+    leaves = _leaves(tried, partition, facts.broke_off)
+    if leaves == "whole" and _broke_off_between_pages(deciding, facts):
+        leaves = "partial"
+    return WriteEffect(outcome, leaves, at, _mode(deciding), rows, partition)
+
+
+def _broke_off_between_pages(held: Sequence[_Tried], facts: RunFacts) -> bool:
+    """Its own code was filling a cleared table piece by piece, and no statement held after the last piece."""
+    if not facts.broke_off or facts.runs_only_sql or held[0].write.mode != "delete":
+        return False
+    pages = [one for one in held if one.write.mode == "append"]
+    return len(pages) > 1 and all(entry.ended_at <= pages[-1].at for entry in facts.watched if entry.held)
 
 
 def _is_ddl(tried: Sequence[_Tried]) -> bool:

@@ -156,6 +156,14 @@ def test_an_emptied_table_that_gets_another_share_is_partial(client):
     assert client.chain("reader")["inputs"][0]["flags"] == ["last_write_failed", "possibly_partial"]
 
 
+@pytest.mark.parametrize(("then", "leaves"), [([], "partial"), (["INSERT INTO audit VALUES (1)"], "whole")])
+def test_a_load_in_pages_is_partial_unless_the_task_went_on_to_something_else(client, then, leaves):
+    statements = ["TRUNCATE t", f"{FILL} WHERE page = 1", f"{FILL} WHERE page = 2", *then]
+    client.send(broken_load(*(call(DAY + n / 10, sql) for n, sql in enumerate(statements))), failed_read())
+    assert {write["name"]: write["leaves"] for write in client.get("/runs/broken")["writes"]}["t"] == leaves
+    assert bool(client.chain("reader")["root_causes"]) == (leaves == "partial")
+
+
 def test_one_row_from_another_job_fills_no_gap(client):
     good_night(client)
     times = {"started_at": at(DAY + 2), "ended_at": at(DAY + 2)}
@@ -380,6 +388,8 @@ def test_ddl_gives_no_freshness_and_no_ownership(client, how):
         ("t", "DROP TABLE t"),
         ("t", "CREATE INDEX ix ON t (a); GRANT SELECT ON t TO analysts"),
         ("t", "ALTER TABLE t ADD COLUMN b int"),
+        ("t", "ANALYZE t"),
+        ("t", "VACUUM ANALYZE t"),
         ("t", "CREATE TABLE IF NOT EXISTS t (a int)"),
     ],
 )
