@@ -9,7 +9,7 @@ from catalog_core.answers.access import View
 from catalog_core.answers.datasets import by_name
 from catalog_core.answers.models.graph import Impact
 from catalog_core.answers.models.runs import Affected, Aftermath
-from catalog_core.answers.run_inputs import makes_up_for, only_prunes
+from catalog_core.answers.run_inputs import makes_up_for, only_prunes, usual_writes
 from catalog_core.answers.runs import describe_runs
 from catalog_core.runs.facts import FAILED
 from catalog_core.store import datasets, history
@@ -29,7 +29,8 @@ def aftermath_of(view: View, row: Row, unwritten: Collection[UUID], impact: Impa
     blocked = list(describe_runs(view, _blocked_by(view, row)).values()) if row.task_id else []
     written = by_name(datasets.load(view.connection, unwritten).values())
     # A delete that others wait for makes room for their load.
-    loaded = [d for d in written if not d.temporary and (blocked or not only_prunes(view, row, [d.guid]))]
+    usual = [] if blocked else usual_writes(view, row)
+    loaded = [d for d in written if not d.temporary and not only_prunes(usual, [d.guid])]
     missing = [d.guid for d in loaded if not _is_made_good(view, row, d)]
     if not missing:
         return Aftermath(blocked_tasks=blocked)

@@ -85,7 +85,7 @@ class _Inputs:
         if write and runs.effect_of(write).is_damaging and all(other.run_id != write.head_id for other in ended):
             ended += [head for head in runs.load(self._connection, [write.head_id]).values() if head not in busy]
         suspects = (other for other in ended if has_failed(other) and other.job_guid != run.job_guid)
-        loaders = (other for other in suspects if not only_prunes(self._view, other, same_data))
+        loaders = (other for other in suspects if not only_prunes(usual_writes(self._view, other), same_data))
         failures = (self._failed_write(other, same_data, partition, write) for other in loaders)
         failed = [failure for failure in failures if failure and not (write and self._supersedes(write, failure[0]))]
         return RunInput(row, same_data, row.guid in partitions, partition, write, failed, bool(busy))
@@ -168,10 +168,14 @@ def makes_up_for(view: View, write: Row, failed: Row) -> bool:
     return failed.task_id in view.reader.facts([write.head_id])[write.head_id].upstream_tasks
 
 
-def only_prunes(view: View, run: Row, same_data: Collection[UUID]) -> bool:
-    """Whether its job, when it last succeeded, did nothing to a dataset but delete some rows."""
+def usual_writes(view: View, run: Row) -> list[Row]:
+    """Those of its job's last success."""
     baseline = history.find_baseline(view.connection, run)
-    writes = runs.list_writes(view.connection, [baseline.run_id] if baseline else [])
+    return runs.list_writes(view.connection, [baseline.run_id] if baseline else [])
+
+
+def only_prunes(writes: Iterable[Row], same_data: Collection[UUID]) -> bool:
+    """Whether they do nothing to a dataset but delete some rows."""
     return {write.mode for write in writes if write.guid in same_data} == {"delete"}
 
 
