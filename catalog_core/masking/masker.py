@@ -10,7 +10,7 @@ from catalog_core.masking.limits import MAX_DEPTH, MAX_SQL_LENGTH, MAX_TEXT_LENG
 from catalog_core.masking.names import Grade, grade_of, is_secret
 from catalog_core.masking.python_arguments import secret_arguments
 from catalog_core.masking.python_text import secrets_in_python
-from catalog_core.masking.rows import bulk_rows, repeated_inserts
+from catalog_core.masking.rows import bulk_rows, repeated_inserts, selected_rows
 from catalog_core.masking.search import search_sql, search_text, secrets_in_arguments
 from catalog_core.masking.spellings import places_of
 from catalog_core.masking.sql_text import secrets_in_sql
@@ -166,7 +166,7 @@ class Masker:
 
     def _without_rows(self, text: str, *, shorten: bool) -> str:
         rows = bulk_rows(text, shorten=shorten, repeated=self._is_repeated)
-        edits = [(start, end, MASK) for start, end in rows.literals]
+        edits = [(start, end, MASK) for start, end in {*rows.literals, *selected_rows(text)}]
         edits += [(start, end, f" /* and {count:,} more */") for start, end, count in rows.surplus]
         pieces: list[str] = []
         kept = 0

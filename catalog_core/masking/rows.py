@@ -62,6 +62,11 @@ _IN_ROW = (
 )
 _OF_INSERT_ALL = r"(?:\binsert\s+all|\))\s+into\s+[^\s(]+\s*(?:\([^()]*\)\s*)?"
 _PLAIN_ROW = re.compile(r"\s*,\s*\((?:[^()'\"\\{$]|'[^'\\]*')*\)")
+_STRING = r"'((?:[^'\\]|''|\\.){0,4096})'"
+_CONSTANT = rf"(?:n?{_STRING}|-?\d[\d.]{{0,40}}|null|true|false)(?:\s{{1,32}}as\s{{1,32}}\w{{1,64}})?"
+_SELECTED_ROW = (
+    rf"select\s{{1,64}}{_CONSTANT}(?:\s{{0,32}},\s{{0,32}}{_CONSTANT}){{0,500}}(?:\s{{1,32}}from\s{{1,32}}dual)?"
+)
 
 
 class Rows(NamedTuple):
@@ -108,6 +113,17 @@ def bulk_rows(text: str, *, shorten: bool, repeated: bool = False) -> Rows:
         span for alike in singles.values() if repeated or len(alike) > 2 for row in alike for span in row
     )
     return found
+
+
+def selected_rows(text: str) -> Iterator[Span]:
+    """The strings of rows that are inserted as `SELECT … UNION ALL SELECT …`. A masked number would not parse there."""
+    if "union" not in text.lower():
+        return
+    for insert in compiled(r"\binsert\s[^;()']{1,300}?(?:\([^()]{1,4096}\)\s{0,64})?(?=select\s)").finditer(text):
+        further = rf"\s{{1,64}}union(?:\s{{1,32}}all)?\s{{1,64}}{_SELECTED_ROW}"
+        if rows := compiled(rf"{_SELECTED_ROW}(?:{further})+").match(text, insert.end()):
+            strings = compiled(_STRING).finditer(text, *rows.span())
+            yield from (string.span(1) for string in strings if _is_data(string[1]))
 
 
 def _plain_rows(text: str, at: int) -> Iterator[int]:

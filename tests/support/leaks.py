@@ -169,6 +169,7 @@ SQL = [
     ".LOGON db/etl,<>",
 ]
 ROWS_IN_SQL = [
+    "INSERT INTO t (a, b) SELECT 1 AS a, '<>' AS b UNION ALL SELECT 2, '<>' FROM dual UNION ALL SELECT NULL, N'<>'",
     "INSERT ALL INTO t VALUES (1, '<>') INTO t (a, b) VALUES (2, '<>') INTO u VALUES (3, '<>') SELECT 1 FROM dual",
     "INSERT INTO people VALUES (1, '<>'), (2, '<>')",
     "INSERT INTO people (a, b) VALUES\n  (now(), N'it''s (<>'), -- one\n  (lower('<>'), \"<>\") ON CONFLICT DO NOTHING",

@@ -104,6 +104,7 @@ def test_text_with_no_secret_is_kept(text):
         "SELECT * FROM t JOIN (VALUES ('eu', 1), ('us', 2)) v (region, rank) USING (region)",
         "SELECT password \"Secret word\", token FROM t WHERE customer_key = 'C1234x9z8' AND sort_key = 'a'",
         "SELECT * FROM s3('https://lake.example.org/t.csv', 'CSV', 'a Int32')",
+        "INSERT INTO t SELECT 'eu', a FROM eu UNION ALL SELECT 'us', a FROM us",
         "SELECT aes_encrypt('plain', k, 'GCM') FROM t",
         "CREATE USER etl PASSWORD '{{ conn.db.password }}'",
     ],
